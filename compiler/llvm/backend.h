@@ -1,0 +1,44 @@
+/* From optimised array IR to machine code: what the driver sees of loops/, schedule/ and llvm/. */
+#pragma once
+
+#include "ir/program.h"
+
+#include <llvm-c/Types.h>
+
+typedef struct {
+    const char *triple; /* NULL for the host's */
+    const char *cpu;    /* NULL for the building machine */
+    bool optimize;      /* fusion, lanes and threads; -O0 turns it off */
+    bool debug_info;
+} BackendOptions;
+
+typedef struct Backend Backend;
+
+/* Raises a diagnostic for an unknown processor. */
+Backend *backend_new(Context *cx, const char *module_name, const BackendOptions *options);
+void backend_free(Backend *backend);
+LLVMModuleRef backend_module(const Backend *backend);
+/* The x86 features that the code needs, as LLVM names them ("avx2"). */
+Strings backend_features(const Backend *backend);
+
+/* Whether the shape of a result follows from the entry's sizes and scalar integer parameters. */
+bool backend_result_is_sized(const Entry *entry, int result);
+
+/* Lowers, schedules and emits an entry whose calls have been inlined, as an internal function
+ *
+ *     i32 (dsl_worker *, each size, each parameter, each result)
+ *
+ * that returns a dsl_status. A size is an i64. A scalar parameter is passed by value (a bool as
+ * i8), and an array by pointer; an updated one is written in place. A result is a pointer to the
+ * caller's buffer or, if it is not sized, two: where to put a pointer from dsl_alloc_result, and
+ * where to put its dimensions. Buffers that are written overlap nothing else. */
+LLVMValueRef backend_add_entry(Backend *backend, const Entry *entry);
+
+/* Emits the value of a size where `builder` stands, given the i64 value of each symbol. */
+LLVMValueRef backend_size(Backend *backend, LLVMBuilderRef builder, const Size *size,
+                          LLVMValueRef (*value_of)(void *state, const Atom *symbol), void *state);
+
+typedef enum { BACKEND_LOOPS, BACKEND_LLVM, BACKEND_ASSEMBLY, BACKEND_OBJECT } BackendOutput;
+
+/* Verifies and optimises the module, and gives it in one form. Call it once. */
+Text backend_finish(Backend *backend, BackendOutput output);
