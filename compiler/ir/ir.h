@@ -110,6 +110,10 @@ bool ir_is_splat(const Value *value, Scalar *scalar);
 /* Whether `value` is defined in `region`, at any depth. */
 bool ir_region_defines(const Region *region, const Value *value);
 bool ir_region_defines_size(const Region *region, const Size *size);
+/* Whether a parameter is known never to be negative. */
+bool ir_is_size_param(const Value *value);
+/* Whether every symbol in the size stands for a parameter of some region. */
+bool ir_follows_from_params(const Size *size);
 /* Whether the op has a precondition that a check may be guarding, or may not finish. */
 bool ir_is_partial(const Op *op);
 
@@ -124,3 +128,13 @@ int values_find(Values values, const Value *value);
 /* Borrows the elements [begin, end). */
 Values values_slice(Values values, int begin, int end);
 Values values_concat(Context *cx, Values first, Values second);
+
+/* Distinct values, in the order in which they were added. */
+typedef struct {
+    Context *cx;
+    Values values;
+    Map later;
+} ValueSet;
+
+/* Takes a ValueSet, and fits ir_visit_uses. */
+void value_set_add(void *set, Value *value);

@@ -54,7 +54,7 @@ const Size *size_scale(const Size *a, int64_t by);
 const Size *size_min(const Size *a, const Size *b);
 const Size *size_max(const Size *a, const Size *b);
 const Size *size_positive_part(const Size *a);
-/* As Python's // and %. A zero divisor gives a zero quotient. */
+/* As Python's // and %. With a zero divisor the result means nothing, but nothing traps. */
 const Size *size_floordiv(const Size *a, const Size *b);
 const Size *size_mod(const Size *a, const Size *b);
 /* Rounds up; for b > 0. */
