@@ -146,7 +146,8 @@ Value *ir_bool(Builder *b, bool value)
 
 Value *ir_constant(Builder *b, DType dtype, const Shape *shape, const Scalar *data)
 {
-    return build(b, OP_CONST, NO_VALUES, (Attributes){.dtype = dtype, .shape = *shape, .data = data});
+    return build(b, OP_CONST, NO_VALUES,
+                 (Attributes){.dtype = dtype, .shape = *shape, .data = data});
 }
 
 Value *ir_full(Builder *b, DType dtype, const Shape *shape, double number)
@@ -162,7 +163,8 @@ Value *ir_full_like(Builder *b, const Value *like, double number)
 
 Value *ir_iota(Builder *b, DType dtype, const Shape *shape, int axis)
 {
-    return build(b, OP_IOTA, NO_VALUES, (Attributes){.dtype = dtype, .shape = *shape, .axis = axis});
+    return build(b, OP_IOTA, NO_VALUES,
+                 (Attributes){.dtype = dtype, .shape = *shape, .axis = axis});
 }
 
 /* ---- Elementwise ops ---- */
@@ -315,12 +317,14 @@ Values ir_while(Builder *b, Value *condition, Values initial, Region *body)
 Values ir_map(Builder *b, const Size *count, Region *body, int summed)
 {
     return ir_build(
-        b, &(Op){.kind = OP_MAP, .regions = {body}, .attributes = {.size = count, .summed = summed}});
+        b,
+        &(Op){.kind = OP_MAP, .regions = {body}, .attributes = {.size = count, .summed = summed}});
 }
 
 Values ir_call(Builder *b, Function *function, Values arguments)
 {
-    return ir_build(b, &(Op){.kind = OP_CALL, .operands = arguments, .attributes.callee = function});
+    return ir_build(b,
+                    &(Op){.kind = OP_CALL, .operands = arguments, .attributes.callee = function});
 }
 
 void ir_check(Builder *b, Value *condition, FaultKind fault, const char *format, Values arguments)

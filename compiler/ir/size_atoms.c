@@ -30,7 +30,8 @@ const Size *size_positive_part(const Size *a)
         return size_positive_part(simpler);
     int64_t divisor = common_divisor(a);
     if (divisor > 1)
-        return size_scale(size_positive_part(size_floordiv(a, size_const(a->cx, divisor))), divisor);
+        return size_scale(size_positive_part(size_floordiv(a, size_const(a->cx, divisor))),
+                          divisor);
     return size_compound(ATOM_POSITIVE_PART, a, NULL);
 }
 

@@ -44,7 +44,8 @@ static bool prove_over_quotient(const Line *line, const Size *a, const Size *d, 
         return true;
     int64_t by;
     if (size_is_const(d, &by) && by > 0 && (line->rises || line->falls)) {
-        Line scaled = {.slope = line->slope, .rest = size_offset(size_scale(line->rest, by), by - 1)};
+        Line scaled = {.slope = line->slope,
+                       .rest = size_offset(size_scale(line->rest, by), by - 1)};
         return prove(line_at(&scaled, line->rises ? size_offset(a, 1 - by) : a), steps);
     }
     if (line->slope == d && prove(size_offset(d, -1), steps))
