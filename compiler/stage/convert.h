@@ -1,0 +1,31 @@
+/* Reads objects as what an operation needs, or refuses. `what` names the object in the refusal:
+ * "an axis". */
+#pragma once
+
+#include "stage/stager.h"
+
+/* A number, an array, or nested or growing lists of them. A Python number is a bool, i64 or f64. */
+Value *value_of(Stager *st, Object *object);
+/* The same in an element type. A Python int must fit it. */
+Value *value_as(Stager *st, Object *object, DType dtype);
+/* The element type that value_of would give. */
+DType dtype_of(Stager *st, Object *object);
+/* Python's truth value, as a bool scalar. */
+Value *truth_of(Stager *st, Object *object);
+/* Whether a bool is the same constant everywhere, and which. */
+bool is_known(const Value *condition, bool *truth);
+
+/* A scalar as a Python number if it is known at compile time, else NULL. */
+Object *constant_of(Stager *st, Object *object);
+int64_t expect_constant_int(Stager *st, Object *object, const char *what);
+bool expect_constant_bool(Stager *st, Object *object, const char *what);
+const char *expect_string(Stager *st, Object *object, const char *what);
+/* Any integer scalar. */
+const Size *expect_size(Stager *st, Object *object, const char *what);
+/* One integer or a sequence of them, each checked not to be negative. */
+Shape expect_shape(Stager *st, Object *object);
+/* A type, a type variable in use, `int`, `float`, `bool` or a name. */
+DType expect_dtype(Stager *st, Object *object);
+/* The items of anything iterable whose length is known at compile time. */
+Objects expect_items(Stager *st, Object *object, const char *what);
+Entries expect_entries(Stager *st, Object *object, const char *what);
