@@ -2,6 +2,7 @@
 # Settings for one machine (CC, CFLAGS, LLVM_CONFIG, ...) may go in local.mk, which git ignores.
 -include local.mk
 
+VERSION := 0.1.0
 LLVM_VERSIONS := 22 21 20 19
 LLVM_CONFIG ?= $(firstword $(foreach v,$(LLVM_VERSIONS),$(shell command -v llvm-config-$(v))) llvm-config)
 CFLAGS ?= -O2 -g
@@ -15,12 +16,13 @@ MAKEFLAGS += --no-builtin-rules
 LANGUAGE := -std=gnu17 -D_GNU_SOURCE -ffp-contract=off \
 	-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Werror
 LLVM_INCLUDE := $(shell $(LLVM_CONFIG) --includedir 2>/dev/null)
-COMPILER_FLAGS := $(LANGUAGE) -Icompiler -Iruntime -I$(BUILD)/generated -isystem $(LLVM_INCLUDE)
+COMPILER_FLAGS := $(LANGUAGE) -Icompiler -Iruntime -I$(BUILD)/generated -isystem $(LLVM_INCLUDE) \
+	-DDSLC_VERSION='"$(VERSION)"'
 RUNTIME_FLAGS := $(LANGUAGE) -Iruntime -fPIC -ffunction-sections -fdata-sections
 
 LLVM_LIBRARIES = $(shell $(LLVM_CONFIG) --link-shared --ldflags --libs)
-RUNNER_LIBRARIES := -ljansson -lcsv -lminizip -lz
-LIBRARIES = $(LLVM_LIBRARIES) -lgmp -lutf8proc $(RUNNER_LIBRARIES) -lm -pthread
+RUNNER_LIBRARIES := -lcsv -lminizip -lz
+LIBRARIES = $(LLVM_LIBRARIES) -lgmp -lutf8proc $(RUNNER_LIBRARIES) -lm -pthread $(LDLIBS)
 
 objects_of = $(patsubst %.c,$(BUILD)/objects/%.o,$(sort $(1)))
 GRAMMAR := $(wildcard grammar/lexer.l grammar/parser.y)
@@ -32,10 +34,11 @@ COMPILER_OBJECTS := $(filter-out $(MAIN_OBJECT),$(call objects_of,$(wildcard com
 CORE_OBJECTS := $(call objects_of,$(wildcard runtime/core/*.c))
 RUNNER_OBJECTS := $(call objects_of,$(wildcard runtime/runner/*.c))
 OBJECTS := $(MAIN_OBJECT) $(COMPILER_OBJECTS) $(GENERATED_OBJECTS) $(CORE_OBJECTS) $(RUNNER_OBJECTS)
-ARCHIVES := $(BUILD)/libdslc.a $(BUILD)/runtime/libdslrunner.a $(BUILD)/runtime/libdsl.a
+ARCHIVES := $(BUILD)/libdslc.a $(BUILD)/librunner.a $(BUILD)/runtime/libdsl.a
+RUNTIME := $(addprefix $(BUILD)/runtime/,libdsl.a runner.o dsl.h)
 UNITS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 
-all: $(if $(MAIN_OBJECT),$(BUILD)/dslc,$(ARCHIVES))
+all: $(BUILD)/dslc $(RUNTIME)
 
 objects: $(OBJECTS)
 
@@ -72,7 +75,15 @@ $(BUILD)/generated/library.c: compiler/library/embed.awk $(LIBRARY_SOURCES) $(so
 # The runtime
 
 $(BUILD)/runtime/libdsl.a: $(CORE_OBJECTS)
-$(BUILD)/runtime/libdslrunner.a: $(RUNNER_OBJECTS)
+$(BUILD)/librunner.a: $(RUNNER_OBJECTS)
+
+# One object with the libraries that it uses, so that programs link quickly and need none of them.
+$(BUILD)/runtime/runner.o: $(RUNNER_OBJECTS)
+	@mkdir -p $(@D)
+	$(CC) -r -nostdlib $^ -Wl,-Bstatic $(RUNNER_LIBRARIES) -o $@
+
+$(BUILD)/runtime/%: runtime/%
+	install -D -m 644 $< $@
 
 $(BUILD)/objects/runtime/%.o: runtime/%.c
 	@mkdir -p $(@D)

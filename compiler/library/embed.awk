@@ -1,6 +1,6 @@
 # Writes the .dsl files named on the command line as the table of stage/embedded.h.
 BEGIN {
-    print "#include \"stage/embedded.h\"\n\nconst EmbeddedModule embedded_modules[] = {"
+    print "#include \"stage/embedded.h\"\n\nconst EmbeddedFile embedded_library[] = {"
     for (i = 1; i < ARGC; i++) {
         name = ARGV[i]
         sub(/^compiler\/library\//, "", name)

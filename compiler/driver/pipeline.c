@@ -1,0 +1,61 @@
+#include "driver/pipeline.h"
+
+#include "driver/describe.h"
+#include "driver/header.h"
+#include "llvm/interface.h"
+#include "optimize/optimize.h"
+#include "support/diagnostic.h"
+
+static void keep_entry(Context *cx, Program *program, const char *name)
+{
+    Text names = {0};
+    const char *previous = "";
+    int kept = 0;
+    FOR_EACH (entry, program->entries) {
+        if (!string_equal(entry->name, previous))
+            text_printf(cx, &names, "%s%s", names.length ? ", " : "", entry->name);
+        previous = entry->name;
+        if (string_equal(entry->name, name))
+            program->entries.at[kept++] = entry;
+    }
+    if (!kept)
+        diag_fail(cx, USAGE_ERROR, NULL, string_printf(cx, "it has %s", text_string(&names)),
+                  "%s has no entry named %s", program->sources.at[0]->path, name);
+    program->entries.count = kept;
+}
+
+Program *pipeline_stage(Context *cx, const Options *options)
+{
+    if (options->target == TARGET_CUDA)
+        diag_fail(cx, "unsupported-target", NULL, "build for --target cpu",
+                  "this version of dslc has no CUDA back end");
+    Program *program = stage_program(cx, &options->staging);
+    if (options->entry)
+        keep_entry(cx, program, options->entry);
+    return program;
+}
+
+void pipeline_optimize(Context *cx, const Options *options, Program *program)
+{
+    optimize_program(cx, program, options->optimize ? OPTIMIZE_FULL : OPTIMIZE_MINIMAL);
+}
+
+Text pipeline_generate(Context *cx, const Options *options, const Program *program,
+                       Interface interface, BackendOutput output)
+{
+    Backend *backend = backend_new(cx, program->name,
+                                   &(BackendOptions){.triple = options->triple,
+                                                     .cpu = options->cpu,
+                                                     .optimize = options->optimize,
+                                                     .debug_info = options->debug_info});
+    if (interface == THROUGH_DESCRIPTOR) {
+        interface_add_descriptor(cx, backend, describe_program(cx, program), "dsl_main_module");
+    } else {
+        Strings names = header_function_names(cx, program);
+        for (int i = 0; i < names.count; i++)
+            interface_add_function(cx, backend, program->entries.at[i], names.at[i]);
+    }
+    Text result = backend_finish(backend, output);
+    backend_free(backend);
+    return result;
+}
