@@ -1,9 +1,9 @@
 """Fixtures that drive the real compiler.
 
-    def test_sum(dslc):
-        source = dslc.write("def main(x: f64[n]):\\n    return x.sum()\\n")
-        assert dslc("run", source, "[1,2]").stdout == "3.0\\n"
-        assert "missing.dsl" in dslc("check", "missing.dsl", status=1).stderr
+def test_sum(dslc):
+    source = dslc.write("def main(x: f64[n]):\\n    return x.sum()\\n")
+    assert dslc("run", source, "[1,2]").stdout == "3.0\\n"
+    assert "missing.dsl" in dslc("check", "missing.dsl", status=1).stderr
 """
 
 import os

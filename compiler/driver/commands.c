@@ -133,9 +133,13 @@ static void dump(Session *s)
     s->program = pipeline_stage(s->cx, &s->options);
     if (form > FORM_ORIGINAL)
         pipeline_optimize(s->cx, &s->options, s->program);
-    BackendOutput output = form == FORM_LOOPS ? BACKEND_LOOPS : form == FORM_LLVM ? BACKEND_LLVM : BACKEND_ASSEMBLY;
+    BackendOutput output = form == FORM_LOOPS  ? BACKEND_LOOPS
+                           : form == FORM_LLVM ? BACKEND_LLVM
+                                               : BACKEND_ASSEMBLY;
     add_output(s, s->options.output,
-               form <= FORM_OPTIMIZED ? array_ir(s) : pipeline_generate(s->cx, &s->options, s->program, THROUGH_C_FUNCTIONS, output));
+               form <= FORM_OPTIMIZED ? array_ir(s)
+                                      : pipeline_generate(s->cx, &s->options, s->program,
+                                                          THROUGH_C_FUNCTIONS, output));
 }
 
 static void carry_out(void *session)

@@ -46,7 +46,8 @@ void file_write_and_close(Context *cx, int file, Text contents, const char *path
 bool file_is_stream(const char *path)
 {
     struct stat status;
-    return !path || (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
+    return !path ||
+           (stat(path, &status) == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode));
 }
 
 static const char *resolved(Context *cx, const char *path)
@@ -65,9 +66,10 @@ const char *file_of_runtime(Context *cx, const char *name)
     const char *folder = folder_of(cx, resolved(cx, "/proc/self/exe"));
     const char *path = string_printf(cx, "%s/runtime/%s", folder, name);
     if (access(path, R_OK) != 0)
-        diag_fail(cx, "installation", NULL,
-                  "dslc needs the folder `runtime` that was built beside it; `make install` moves both",
-                  "cannot read %s: %s", path, strerror(errno));
+        diag_fail(
+            cx, "installation", NULL,
+            "dslc needs the folder `runtime` that was built beside it; `make install` moves both",
+            "cannot read %s: %s", path, strerror(errno));
     return path;
 }
 

@@ -11,13 +11,16 @@
 
 enum { LINE_COLUMNS = 100 };
 
-/* Those that Python allows as names. Names in capitals, which may be any macro, are handled apart. */
+/* Those that Python allows as names. Names in capitals, which may be any macro, are handled apart.
+ */
 static const char taken_words[] =
     " alignas alignof and_eq asm auto bitand bitor bool case catch char char16_t char32_t char8_t"
     " co_await co_return co_yield compl complex concept const const_cast consteval constexpr"
-    " constinit decltype default delete do double dsl_context dynamic_cast enum errno explicit export"
+    " constinit decltype default delete do double dsl_context dynamic_cast enum errno explicit "
+    "export"
     " extern false float friend goto imaginary inline int int16_t int32_t int64_t int8_t linux long"
-    " mutable namespace new noexcept noreturn not_eq nullptr operator or_eq private protected public"
+    " mutable namespace new noexcept noreturn not_eq nullptr operator or_eq private protected "
+    "public"
     " register reinterpret_cast requires restrict short signed sizeof static static_assert"
     " static_cast stderr stdin stdout struct switch template this thread_local throw true typedef"
     " typeid typename typeof uint16_t uint32_t uint64_t uint8_t union unix unsigned using virtual"
@@ -84,7 +87,8 @@ Strings header_function_names(Context *cx, const Program *program)
                                          variant_suffix(cx, program, entry));
         if (strncmp(name, "dsl_", strlen("dsl_")) == 0)
             diag_fail(cx, "c-name", entry->function->origin, "rename the source file",
-                      "this would be %s in C, but names that start with dsl_ are the runtime's", name);
+                      "this would be %s in C, but names that start with dsl_ are the runtime's",
+                      name);
         if (map_get_string(&used, name))
             diag_fail(cx, "c-name", entry->function->origin, "rename one of them",
                       "two entries would both be %s in C", name);
@@ -151,13 +155,15 @@ static void add_result(Declaration *d, int index, const char *name)
     Context *cx = d->cx;
     const Value *value = entry_value(d->entry, index);
     bool is_sized = entry_value_is_sized(d->entry, index);
-    name = add_parameter(d, string_printf(cx, "%s %s", c_type(cx, value->dtype), is_sized ? "*" : "**"), name);
+    name = add_parameter(
+        d, string_printf(cx, "%s %s", c_type(cx, value->dtype), is_sized ? "*" : "**"), name);
     if (is_sized) {
         text_printf(cx, &d->remarks, "\nout      %s%s", name, extents(d, &value->shape));
         return;
     }
     const char *shape = add_parameter(d, "int64_t *", string_printf(cx, "%s_shape", name));
-    text_printf(cx, &d->remarks, "\nout      *%s, allocated by the call; release it with free()", name);
+    text_printf(cx, &d->remarks, "\nout      *%s, allocated by the call; release it with free()",
+                name);
     text_printf(cx, &d->remarks, "\nout      %s[%d]", shape, value->shape.rank);
 }
 
@@ -168,8 +174,9 @@ static void add_results(Declaration *d, const ResultTree *tree, const char *name
         add_result(d, (*next_value)++, name);
     for (int i = 0; i < tree->children.count; i++) {
         const ResultTree *child = tree->children.at[i];
-        const char *path = tree->kind == RESULT_DICT ? string_printf(d->cx, "%s_%s", name, child->key)
-                                                     : string_printf(d->cx, "%s_%d", name, i);
+        const char *path = tree->kind == RESULT_DICT
+                               ? string_printf(d->cx, "%s_%s", name, child->key)
+                               : string_printf(d->cx, "%s_%d", name, i);
         add_results(d, child, identifier(d->cx, path), next_value);
     }
 }
@@ -183,7 +190,8 @@ static void write_comment(Context *cx, Text *out, const char *words)
         else
             text_printf(cx, out, "%c", iscntrl((unsigned char)*c) ? ' ' : *c);
         /* What would open a comment, close one, or start a trigraph. */
-        if ((c[0] == '/' && c[1] == '*') || (c[0] == '*' && c[1] == '/') || (c[0] == '?' && c[1] == '?'))
+        if ((c[0] == '/' && c[1] == '*') || (c[0] == '*' && c[1] == '/') ||
+            (c[0] == '?' && c[1] == '?'))
             text_printf(cx, out, " ");
     }
     text_printf(cx, out, " */\n");
@@ -194,7 +202,8 @@ static void write_prototype(Context *cx, Text *out, const char *name, Strings pa
     size_t line_start = out->length;
     text_printf(cx, out, "int %s(%s", name, parameters.at[0]);
     for (int i = 1; i < parameters.count; i++) {
-        bool fits = out->length - line_start + strlen(parameters.at[i]) + strlen(", );") <= LINE_COLUMNS;
+        bool fits =
+            out->length - line_start + strlen(parameters.at[i]) + strlen(", );") <= LINE_COLUMNS;
         if (!fits)
             line_start = out->length + strlen(",\n");
         text_printf(cx, out, fits ? ", %s" : ",\n    %s", parameters.at[i]);
@@ -232,7 +241,8 @@ Text header_text(Context *cx, const Program *program)
     Text out = {0};
     write_comment(cx, &out,
                   string_printf(cx, "Generated by dslc from %s.dsl.\n\n%s%s%s", program->name,
-                                program->doc ? program->doc : "", program->doc ? "\n\n" : "", conventions));
+                                program->doc ? program->doc : "", program->doc ? "\n\n" : "",
+                                conventions));
     const char *guard = string_printf(cx, "DSL_MODULE_%s_H", identifier(cx, program->name));
     Text runtime = file_read(cx, file_of_runtime(cx, "dsl.h"));
     text_printf(cx, &out, "#ifndef %s\n#define %s\n\n%s\n", guard, guard, text_string(&runtime));

@@ -8,17 +8,17 @@
 
 #include <string.h>
 
-#define C_TYPES(X)        \
-    X(BOOL, uint8_t, u)   \
-    X(I8, int8_t, i)      \
-    X(I16, int16_t, i)    \
-    X(I32, int32_t, i)    \
-    X(I64, int64_t, i)    \
-    X(U8, uint8_t, u)     \
-    X(U16, uint16_t, u)   \
-    X(U32, uint32_t, u)   \
-    X(U64, uint64_t, u)   \
-    X(F32, float, f)      \
+#define C_TYPES(X)      \
+    X(BOOL, uint8_t, u) \
+    X(I8, int8_t, i)    \
+    X(I16, int16_t, i)  \
+    X(I32, int32_t, i)  \
+    X(I64, int64_t, i)  \
+    X(U8, uint8_t, u)   \
+    X(U16, uint16_t, u) \
+    X(U32, uint32_t, u) \
+    X(U64, uint64_t, u) \
+    X(F32, float, f)    \
     X(F64, double, f)
 
 static Scalar load_element(DType dtype, const void *data, int64_t index)
@@ -128,7 +128,8 @@ static int deliver(const Call *call, const Array *yields, dsl_array *values)
             values[i].data = dsl_alloc_result(call->worker, bytes_of(yields), location);
             if (!values[i].data)
                 return DSL_MEMORY_ERROR;
-            memcpy((int64_t *)values[i].shape, yields->dims, sizeof(int64_t) * (size_t)yields->rank);
+            memcpy((int64_t *)values[i].shape, yields->dims,
+                   sizeof(int64_t) * (size_t)yields->rank);
         }
         store_elements(values[i].data, yields);
     }
@@ -160,7 +161,8 @@ static int call_entry(dsl_worker *worker, const int64_t *sizes, dsl_array *value
 int interpret_program(Context *cx, const Program *program, Strings words)
 {
     const dsl_module *module = describe_program(cx, program);
-    for (const dsl_entry *entry = module->entries; entry < module->entries + module->entry_count; entry++) {
+    for (const dsl_entry *entry = module->entries; entry < module->entries + module->entry_count;
+         entry++) {
         for (int i = 0; i < entry->variant_count; i++) {
             dsl_variant *variant = (dsl_variant *)&entry->variants[i];
             variant->shapes = write_shapes;

@@ -33,7 +33,8 @@ static _Noreturn void refuse(Context *cx, LibraryNames names, const char *query)
     FOR_EACH (item, names)
         if (strcasestr(item.name, dot ? dot + 1 : query) && count++ < MOST_SUGGESTIONS)
             text_printf(cx, &similar, "%s%s", similar.length ? ", " : "it has ", item.name);
-    diag_fail(cx, "unknown-name", NULL, count ? text_string(&similar) : "`dslc library` lists all that it has",
+    diag_fail(cx, "unknown-name", NULL,
+              count ? text_string(&similar) : "`dslc library` lists all that it has",
               "the library has nothing named %s", query);
 }
 

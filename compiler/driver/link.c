@@ -7,7 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define WORDS(...) ((Strings){(const char *[]){__VA_ARGS__}, COUNT_OF(((const char *[]){__VA_ARGS__})), 0})
+#define WORDS(...) \
+    ((Strings){(const char *[]){__VA_ARGS__}, COUNT_OF(((const char *[]){__VA_ARGS__})), 0})
 
 static void append(Context *cx, Strings *command, Strings words)
 {
@@ -25,17 +26,20 @@ static const char *c_compiler(Context *cx, const Options *options)
 
 static const char *core_runtime(Context *cx, const Options *options)
 {
-    return file_of_runtime(cx, string_printf(cx, "%s%slibdsl.a", options->triple ? options->triple : "",
-                                             options->triple ? "/" : ""));
+    return file_of_runtime(cx,
+                           string_printf(cx, "%s%slibdsl.a", options->triple ? options->triple : "",
+                                         options->triple ? "/" : ""));
 }
 
 /* `arguments` go between the object and the core runtime. */
 static const char *link_with(Context *cx, const Options *options, Text object, Strings arguments)
 {
     const char *product = workspace_path(cx, "linked");
-    Strings command = WORDS(c_compiler(cx, options), "-o", product, workspace_file(cx, "code.o", object));
+    Strings command =
+        WORDS(c_compiler(cx, options), "-o", product, workspace_file(cx, "code.o", object));
     append(cx, &command, arguments);
-    append(cx, &command, WORDS(core_runtime(cx, options), "-pthread", "-Wl,--gc-sections,--as-needed", "-lm"));
+    append(cx, &command,
+           WORDS(core_runtime(cx, options), "-pthread", "-Wl,--gc-sections,--as-needed", "-lm"));
     workspace_run(cx, command, "dslc links with `cc`, or with the C compiler that DSLC_CC names");
     return product;
 }
@@ -55,7 +59,8 @@ const char *link_static_library(Context *cx, const Options *options, Text object
 
 const char *link_shared_library(Context *cx, const Options *options, Text object)
 {
-    return link_with(cx, options, object, WORDS("-shared", "-Wl,-z,defs,-u,dsl_context_new,-u,dsl_error"));
+    return link_with(cx, options, object,
+                     WORDS("-shared", "-Wl,-z,defs,-u,dsl_context_new,-u,dsl_error"));
 }
 
 const char *link_plugin(Context *cx, const Options *options, Text object, Strings arguments)

@@ -34,7 +34,8 @@ static void report_crashes(void)
     sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL);
     const int crashes[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT};
     for (int i = 0; i < COUNT_OF(crashes); i++)
-        sigaction(crashes[i], &(struct sigaction){.sa_handler = report_crash, .sa_flags = SA_ONSTACK}, NULL);
+        sigaction(crashes[i],
+                  &(struct sigaction){.sa_handler = report_crash, .sa_flags = SA_ONSTACK}, NULL);
 }
 
 static void *compile(void *argument)
@@ -78,7 +79,8 @@ int main(int argc, char **argv)
     pthread_t thread;
     int error = pthread_create(&thread, &attributes, compile, &invocation);
     if (error) {
-        fprintf(stderr, "dslc: error: cannot start a thread with a stack of 1 GB: %s\n", strerror(error));
+        fprintf(stderr, "dslc: error: cannot start a thread with a stack of 1 GB: %s\n",
+                strerror(error));
         return EXIT_FAULT;
     }
 

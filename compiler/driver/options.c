@@ -44,10 +44,13 @@ const char options_help[] =
     "70 a bug in dslc.\n";
 
 /* Each list is in the order of its enumeration. */
-static const char *const command_names[] = {"run", "build", "dump", "explore", "check", "library", "help", "version", NULL};
-static const char *const emit_names[] = {"exe", "obj", "static", "shared", "python", "ptx", "cubin", NULL};
+static const char *const command_names[] = {"run",     "build", "dump",    "explore", "check",
+                                            "library", "help",  "version", NULL};
+static const char *const emit_names[] = {"exe",    "obj", "static", "shared",
+                                         "python", "ptx", "cubin",  NULL};
 static const char *const target_names[] = {"cpu", "cuda", NULL};
-static const char *const form_names[] = {"stable", "original", "optimized", "loops", "llvm", "asm", "ptx", NULL};
+static const char *const form_names[] = {"stable", "original", "optimized", "loops",
+                                         "llvm",   "asm",      "ptx",       NULL};
 static const char *const diagnostics_names[] = {"text", "json", NULL};
 
 enum {
@@ -59,22 +62,22 @@ enum {
 };
 
 /* Name, spelling, whether it takes a value, and the commands that have it. */
-#define FLAGS(X)                                      \
-    X(OUTPUT, "-o", true, BUILD | DUMP | EXPLORE)     \
-    X(EMIT, "--emit", true, BUILD)                    \
-    X(PYTHON, "--python", true, BUILD)                \
-    X(STAGE, "--stage", true, DUMP)                   \
-    X(ENTRY, "--entry", true, DUMP | EXPLORE)         \
-    X(INTERPRET, "--interpret", false, RUN)           \
-    X(TARGET, "--target", true, COMPILING)            \
-    X(TRIPLE, "--triple", true, COMPILING & ~RUN)     \
-    X(CPU, "--cpu", true, COMPILING)                  \
-    X(GPU, "--gpu", true, COMPILING)                  \
-    X(SIZE, "--size", true, COMPILING)                \
-    X(INCLUDE, "-I", true, COMPILING)                 \
-    X(LEVEL, "-O", true, COMPILING)                   \
-    X(DEBUG, "-g", false, COMPILING)                  \
-    X(TRAP_NAN, "--trap-nan", false, COMPILING)       \
+#define FLAGS(X)                                  \
+    X(OUTPUT, "-o", true, BUILD | DUMP | EXPLORE) \
+    X(EMIT, "--emit", true, BUILD)                \
+    X(PYTHON, "--python", true, BUILD)            \
+    X(STAGE, "--stage", true, DUMP)               \
+    X(ENTRY, "--entry", true, DUMP | EXPLORE)     \
+    X(INTERPRET, "--interpret", false, RUN)       \
+    X(TARGET, "--target", true, COMPILING)        \
+    X(TRIPLE, "--triple", true, COMPILING & ~RUN) \
+    X(CPU, "--cpu", true, COMPILING)              \
+    X(GPU, "--gpu", true, COMPILING)              \
+    X(SIZE, "--size", true, COMPILING)            \
+    X(INCLUDE, "-I", true, COMPILING)             \
+    X(LEVEL, "-O", true, COMPILING)               \
+    X(DEBUG, "-g", false, COMPILING)              \
+    X(TRAP_NAN, "--trap-nan", false, COMPILING)   \
     X(DIAGNOSTICS, "--diagnostics", true, COMPILING)
 
 typedef enum {
@@ -101,8 +104,9 @@ typedef struct {
     bool given[COUNT_OF(flags)];
 } Parser;
 
-#define REFUSE(p, ...) \
-    diag_fail((p)->cx, USAGE_ERROR, NULL, "`dslc --help` lists the commands and options", __VA_ARGS__)
+#define REFUSE(p, ...)                                                                    \
+    diag_fail((p)->cx, USAGE_ERROR, NULL, "`dslc --help` lists the commands and options", \
+              __VA_ARGS__)
 
 static int choose(Parser *p, const char *what, const char *word, const char *const *names)
 {
@@ -152,11 +156,14 @@ static void apply(Parser *p, Flag flag, const char *value)
     case FLAG_SIZE: add_sizes(p, value); break;
     case FLAG_INCLUDE: vec_push(p->cx, &options->staging.include_folders, value); break;
     case FLAG_LEVEL:
-        options->optimize = choose(p, "the level of -O", value, (const char *[]){"0", "1", "2", "3", NULL}) > 0;
+        options->optimize =
+            choose(p, "the level of -O", value, (const char *[]){"0", "1", "2", "3", NULL}) > 0;
         break;
     case FLAG_DEBUG: options->debug_info = true; break;
     case FLAG_TRAP_NAN: options->trap_nan = true; break;
-    case FLAG_DIAGNOSTICS: options->json_diagnostics = choose(p, spelling, value, diagnostics_names); break;
+    case FLAG_DIAGNOSTICS:
+        options->json_diagnostics = choose(p, spelling, value, diagnostics_names);
+        break;
     }
 }
 
@@ -224,7 +231,11 @@ static Emit emit_for(const char *output)
     static const struct {
         const char *ending;
         Emit emit;
-    } defaults[] = {{".o", EMIT_OBJ}, {".a", EMIT_STATIC}, {".so", EMIT_SHARED}, {".ptx", EMIT_PTX}, {".cubin", EMIT_CUBIN}};
+    } defaults[] = {{".o", EMIT_OBJ},
+                    {".a", EMIT_STATIC},
+                    {".so", EMIT_SHARED},
+                    {".ptx", EMIT_PTX},
+                    {".cubin", EMIT_CUBIN}};
     const char *ending = strrchr(output, '.');
     for (int i = 0; ending && i < COUNT_OF(defaults); i++)
         if (string_equal(ending, defaults[i].ending))
@@ -239,7 +250,8 @@ static void check_and_complete(Parser *p)
     if (!options->subject)
         REFUSE(p, "dslc %s needs a source file", command);
     options->staging.path = options->subject;
-    if ((options->command == COMMAND_BUILD || options->command == COMMAND_EXPLORE) && !options->output)
+    if ((options->command == COMMAND_BUILD || options->command == COMMAND_EXPLORE) &&
+        !options->output)
         REFUSE(p, "dslc %s needs -o and the name of its output", command);
     if (options->command == COMMAND_DUMP && !p->given[FLAG_STAGE])
         REFUSE(p, "dslc dump needs --stage, such as --stage optimized");

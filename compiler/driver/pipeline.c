@@ -2,9 +2,9 @@
 
 #include "driver/describe.h"
 #include "driver/header.h"
-#include "llvm/interface.h"
 #include "optimize/optimize.h"
 #include "support/diagnostic.h"
+#include "llvm/interface.h"
 
 static void keep_entry(Context *cx, Program *program, const char *name)
 {

@@ -103,8 +103,8 @@ static int start_child(Context *cx, Strings command, int output, int errors)
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETPGROUP);
 
     pthread_mutex_lock(&lock);
-    int error =
-        posix_spawnp(&child, command.at[0], &actions, &attributes, (char **)command.at, environment);
+    int error = posix_spawnp(&child, command.at[0], &actions, &attributes, (char **)command.at,
+                             environment);
     pthread_mutex_unlock(&lock);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
@@ -126,7 +126,8 @@ static bool child_succeeds(void)
 
 Text workspace_run(Context *cx, Strings command, const char *hint)
 {
-    const char *output_path = workspace_path(cx, "output"), *errors_path = workspace_path(cx, "errors");
+    const char *output_path = workspace_path(cx, "output"),
+               *errors_path = workspace_path(cx, "errors");
     int output = create(cx, output_path), errors = create(cx, errors_path);
     int error = start_child(cx, command, output, errors);
     close(output);

@@ -10,7 +10,7 @@
 
 typedef VEC(LLVMValueRef) LlvmValues;
 
-#define LLVM_VALUES(...)                           \
+#define LLVM_VALUES(...)                         \
     ((LlvmValues){(LLVMValueRef[]){__VA_ARGS__}, \
                   sizeof((LLVMValueRef[]){__VA_ARGS__}) / sizeof(LLVMValueRef), 0})
 
@@ -28,9 +28,14 @@ static Emitter emitter_new(Context *cx, Backend *backend)
 {
     LLVMModuleRef module = backend_module(backend);
     LLVMContextRef llvm = LLVMGetModuleContext(module);
-    return (Emitter){cx, backend, module, llvm, LLVMCreateBuilderInContext(llvm),
+    return (Emitter){cx,
+                     backend,
+                     module,
+                     llvm,
+                     LLVMCreateBuilderInContext(llvm),
                      .pointer = LLVMPointerTypeInContext(llvm, 0),
-                     .status = LLVMInt32TypeInContext(llvm), .word = LLVMInt64TypeInContext(llvm)};
+                     .status = LLVMInt32TypeInContext(llvm),
+                     .word = LLVMInt64TypeInContext(llvm)};
 }
 
 /* ---- Constants ---- */
@@ -74,12 +79,12 @@ static LLVMValueRef string(const Emitter *e, const char *text)
 }
 
 /* The address of `count` values of `element`, an expression in `i`. */
-#define TABLE(e, count, element)                   \
-    ({                                             \
-        LlvmValues elements_ = {0};                \
-        for (int i = 0; i < (count); i++)          \
+#define TABLE(e, count, element)                    \
+    ({                                              \
+        LlvmValues elements_ = {0};                 \
+        for (int i = 0; i < (count); i++)           \
             vec_push((e)->cx, &elements_, element); \
-        address_of(e, record(e, elements_));       \
+        address_of(e, record(e, elements_));        \
     })
 
 static LLVMValueRef features(const Emitter *e)
@@ -124,8 +129,9 @@ static LLVMValueRef call_runtime(const Emitter *e, const char *name, LLVMTypeRef
         types[i] = LLVMTypeOf(arguments.at[i]);
     LLVMTypeRef type = LLVMFunctionType(result, types, (unsigned)arguments.count, false);
     LLVMValueRef callee = LLVMGetNamedFunction(e->module, name);
-    return LLVMBuildCall2(e->builder, type, callee ? callee : LLVMAddFunction(e->module, name, type),
-                          arguments.at, (unsigned)arguments.count, "");
+    return LLVMBuildCall2(e->builder, type,
+                          callee ? callee : LLVMAddFunction(e->module, name, type), arguments.at,
+                          (unsigned)arguments.count, "");
 }
 
 /* The call is kept out of line: that saves compiling the entry in a caller's instruction set. */
@@ -178,12 +184,14 @@ static LLVMValueRef symbol_in_frame(void *state, const Atom *symbol)
 {
     const Frame *f = state;
     int index = symbol->value->index, sizes = f->entry->size_names.count;
-    return index < sizes ? load_size(f, index) : load(f->e, f->e->word, load_data(f, index - sizes));
+    return index < sizes ? load_size(f, index)
+                         : load(f->e, f->e->word, load_data(f, index - sizes));
 }
 
 static LLVMValueRef shapes_function(const Emitter *e, const Entry *entry)
 {
-    LLVMValueRef function = begin_variant_function(e, entry, "shapes", LLVMVoidTypeInContext(e->llvm));
+    LLVMValueRef function =
+        begin_variant_function(e, entry, "shapes", LLVMVoidTypeInContext(e->llvm));
     Frame frame = {e, entry, LLVMGetParam(function, 0), LLVMGetParam(function, 1)};
     size_t place = 0;
     for (int i = 0; i < entry_value_count(entry); i++) {
@@ -191,7 +199,8 @@ static LLVMValueRef shapes_function(const Emitter *e, const Entry *entry)
         for (int axis = 0; axis < shape->rank; axis++, place += sizeof(int64_t))
             if (entry_value_is_sized(entry, i))
                 LLVMBuildStore(e->builder,
-                               backend_size(e->backend, e->builder, shape->dims[axis], symbol_in_frame, &frame),
+                               backend_size(e->backend, e->builder, shape->dims[axis],
+                                            symbol_in_frame, &frame),
                                offset_by(e, LLVMGetParam(function, 2), place));
     }
     LLVMBuildRetVoid(e->builder);
@@ -211,7 +220,8 @@ static LLVMValueRef call_function(const Emitter *e, const Entry *entry)
         LLVMTypeRef type = LLVMTypeOf(LLVMGetParam(code, (unsigned)arguments.count));
         if (!entry_value_is_sized(entry, i)) {
             vec_push(e->cx, &arguments, field_address(&frame, i, offsetof(dsl_array, data)));
-            vec_push(e->cx, &arguments, load(e, type, field_address(&frame, i, offsetof(dsl_array, shape))));
+            vec_push(e->cx, &arguments,
+                     load(e, type, field_address(&frame, i, offsetof(dsl_array, shape))));
         } else {
             LLVMValueRef data = load_data(&frame, i);
             vec_push(e->cx, &arguments, type == e->pointer ? data : load(e, type, data));
@@ -245,7 +255,8 @@ static LLVMValueRef result_record(const Emitter *e, const dsl_result *r)
 static LLVMValueRef tree_record(const Emitter *e, const dsl_tree *t)
 {
     LLVMValueRef children = TABLE(e, t->child_count, tree_record(e, &t->children[i]));
-    return record(e, LLVM_VALUES(word(e, t->kind), string(e, t->key), word(e, t->child_count), children));
+    return record(
+        e, LLVM_VALUES(word(e, t->kind), string(e, t->key), word(e, t->child_count), children));
 }
 
 static LLVMValueRef variant_record(const Emitter *e, const dsl_variant *v)
@@ -272,7 +283,8 @@ void interface_add_descriptor(Context *cx, Backend *backend, const dsl_module *d
                               const char *symbol)
 {
     Emitter emitter = emitter_new(cx, backend), *e = &emitter;
-    LLVMValueRef entries = TABLE(e, description->entry_count, entry_record(e, &description->entries[i]));
+    LLVMValueRef entries =
+        TABLE(e, description->entry_count, entry_record(e, &description->entries[i]));
     LlvmValues fields = LLVM_VALUES(string(e, description->name), string(e, description->doc),
                                     features(e), word(e, description->entry_count), entries);
     LLVMSetVisibility(define_constant(e, symbol, record(e, fields)), LLVMHiddenVisibility);
@@ -310,7 +322,8 @@ static LLVMValueRef union_of_sizes(const Emitter *e, const Entry *entry, LLVMVal
     for (int i = 0; i < entry->params.count; i++) {
         const Shape *shape = &entry_value(entry, i)->shape;
         for (int axis = 0; axis < shape->rank; axis++) {
-            LLVMValueRef size = backend_size(e->backend, e->builder, shape->dims[axis], symbol_in_parameters, function);
+            LLVMValueRef size = backend_size(e->backend, e->builder, shape->dims[axis],
+                                             symbol_in_parameters, function);
             bits = LLVMBuildOr(e->builder, bits, size, "");
         }
     }
@@ -319,7 +332,8 @@ static LLVMValueRef union_of_sizes(const Emitter *e, const Entry *entry, LLVMVal
 
 static void end_call(const Emitter *e, LLVMValueRef context, LLVMValueRef outcome)
 {
-    LLVMBuildRet(e->builder, call_runtime(e, "dsl_call_end", e->status, LLVM_VALUES(context, outcome)));
+    LLVMBuildRet(e->builder,
+                 call_runtime(e, "dsl_call_end", e->status, LLVM_VALUES(context, outcome)));
 }
 
 void interface_add_function(Context *cx, Backend *backend, const Entry *entry, const char *symbol)
@@ -331,7 +345,8 @@ void interface_add_function(Context *cx, Backend *backend, const Entry *entry, c
     LLVMBasicBlockRef unfit = add_block(e, function), negative = add_block(e, function);
 
     LLVMValueRef context = LLVMGetParam(function, 0);
-    LLVMValueRef worker = call_runtime(e, "dsl_call_begin", e->pointer, LLVM_VALUES(context, features(e)));
+    LLVMValueRef worker =
+        call_runtime(e, "dsl_call_begin", e->pointer, LLVM_VALUES(context, features(e)));
     require(e, LLVMBuildIsNotNull(e->builder, worker, ""), unfit);
     LLVMValueRef sizes = union_of_sizes(e, entry, function);
     require(e, LLVMBuildICmp(e->builder, LLVMIntSGE, sizes, word(e, 0), ""), negative);
@@ -348,6 +363,7 @@ void interface_add_function(Context *cx, Backend *backend, const Entry *entry, c
     LLVMValueRef message = string(e, string_printf(cx, "%s was given a negative size", symbol));
     end_call(e, context,
              call_runtime(e, "dsl_fault", e->status,
-                          LLVM_VALUES(worker, status(e, DSL_VALUE_ERROR), location, message, LLVMConstNull(e->pointer))));
+                          LLVM_VALUES(worker, status(e, DSL_VALUE_ERROR), location, message,
+                                      LLVMConstNull(e->pointer))));
     LLVMDisposeBuilder(e->builder);
 }

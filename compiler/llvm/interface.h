@@ -9,5 +9,6 @@
 void interface_add_descriptor(Context *cx, Backend *backend, const dsl_module *description,
                               const char *symbol);
 
-/* Defines the entry's function of the C header: a dsl_context, then what backend_add_entry takes. */
+/* Defines the entry's function of the C header: a dsl_context, then what backend_add_entry takes.
+ */
 void interface_add_function(Context *cx, Backend *backend, const Entry *entry, const char *symbol);

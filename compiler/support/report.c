@@ -158,7 +158,8 @@ static void add_text(Report *r, const Diagnostic *diagnostic)
     int omitted = calls.count - 2 * CALLS_AT_EACH_END;
     for (int i = 0; i < calls.count; i++) {
         if (i == CALLS_AT_EACH_END && omitted > 1) {
-            add_note(r, (DiagnosticNote){.message = string_printf(r->cx, "%d more calls", omitted)});
+            add_note(r,
+                     (DiagnosticNote){.message = string_printf(r->cx, "%d more calls", omitted)});
             i += omitted;
         }
         add_note(r, calls.at[i]);
@@ -180,10 +181,10 @@ static void add_json_members(Report *r, Span span, const char *message)
         return;
     Position begin = source_position(span.source, span.begin);
     Position end = source_position(span.source, span.end);
-    text_printf(r->cx, &r->text,
-                ", \"file\": %s, \"line\": %d, \"column\": %d, \"end_line\": %d, \"end_column\": %d",
-                json_string(r->cx, span.source->path), begin.line, begin.column, end.line,
-                end.column);
+    text_printf(
+        r->cx, &r->text,
+        ", \"file\": %s, \"line\": %d, \"column\": %d, \"end_line\": %d, \"end_column\": %d",
+        json_string(r->cx, span.source->path), begin.line, begin.column, end.line, end.column);
 }
 
 static void add_json_notes(Report *r, const char *key, Notes notes)
