@@ -1,17 +1,7 @@
 /* Runs array IR directly. It is the reference for generated code, and it folds constants. */
 #pragma once
 
-#include "ir/ir.h"
-
-/* A row-major array. A scalar has rank 0. */
-typedef struct {
-    DType dtype;
-    int rank;
-    int64_t dims[MAX_RANK];
-    const Scalar *data;
-} Array;
-
-int64_t array_elements(const Array *array);
+#include "ir/evaluate.h"
 
 /* Each member may be left zero. */
 typedef struct {

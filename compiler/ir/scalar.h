@@ -1,5 +1,5 @@
 /* What the elementwise ops do to one element. Generated code must agree with this bit for bit,
- * apart from the sign and payload of a NaN and which zero min and max take from 0.0 and -0.0. */
+ * apart from the bits of a NaN and the sign of a zero from min, max and the strong ops. */
 #pragma once
 
 #include "ir/ops.h"

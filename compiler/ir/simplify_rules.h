@@ -1,0 +1,20 @@
+/* The parts of ir_simplify. A rule gives the op's replacement, or NULL to keep it.
+ *
+ * No rule reads an array later than the program did, if that could make an update of it copy more
+ * than the program copied. */
+#pragma once
+
+#include "ir/simplify.h"
+
+/* Arrays of up to this many elements cost next to nothing to compute or copy. */
+enum { SMALL_ARRAY = 64 };
+
+bool shape_is_small(const Shape *shape);
+
+Value *simplify_elementwise(Builder *b, const Op *op);
+/* For an elementwise op on i64 scalars, what the algebra of sizes decides. */
+Value *simplify_by_sizes(Builder *b, const Op *op);
+Value *simplify_array_op(Builder *b, const Op *op);
+
+/* x without its dimensions that are the constant 1. */
+Value *drop_unit_axes(Builder *b, Value *x);
