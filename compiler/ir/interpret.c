@@ -130,7 +130,8 @@ static Plan *plan_region(Machine *m, const Region *region, Values inherited)
         FOR_EACH (value, op->results)
             map_put(m->cx, &owned, value, value);
 
-    Plan *plan = MAKE(m->cx, Plan, slots_of(m, region->params), slots_of(m, region->yields));
+    Plan *plan = MAKE(m->cx, Plan, .params = slots_of(m, region->params),
+                      .yields = slots_of(m, region->yields));
     plan->drop_last = slots_of(m, give_up(m, &owned, region->yields));
     FOR_EACH_REVERSED (op, region->ops)
         vec_push(m->cx, &plan->steps, plan_step(m, op, &owned));

@@ -211,8 +211,11 @@ static void list_op(Printer *p, const Op *op, int kernel)
 
     p->depth++;
     for (int k = 0; k < 2 && op->regions[k]; k++)
-        list_region(p, op->regions[k], op->kind != OP_IF ? "body" : k ? "else" : "then", op->origin,
-                    kernel);
+        list_region(p, op->regions[k],
+                    op->kind != OP_IF ? "body"
+                    : k               ? "else"
+                                      : "then",
+                    op->origin, kernel);
     p->depth--;
 }
 

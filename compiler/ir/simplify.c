@@ -154,7 +154,8 @@ static bool simplify_if(Builder *b, const Op *op, Values *replacements)
         return false;
     Values then = inline_branch(b, op->regions[0]), otherwise = inline_branch(b, op->regions[1]);
     for (int i = 0; i < then.count; i++)
-        vec_push(b->cx, replacements, ir_select(b, op->operands.at[0], then.at[i], otherwise.at[i]));
+        vec_push(b->cx, replacements,
+                 ir_select(b, op->operands.at[0], then.at[i], otherwise.at[i]));
     return true;
 }
 
@@ -197,6 +198,6 @@ bool ir_simplify(Builder *b, const Op *op, Values *replacements)
     }
     Value *value = (op_is_elementwise(op->kind) ? simplify_elementwise : simplify_array_op)(b, op);
     if (value)
-        vec_push(b->cx, replacements, value);
+        vec_push(b->cx, replacements, ir_cast_shape(b, value, &op->results.at[0]->shape));
     return value != NULL;
 }

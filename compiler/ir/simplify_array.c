@@ -334,9 +334,8 @@ static Value *simplify_reduce(Builder *b, const Op *op)
 static Value *simplify_size(Builder *b, const Size *size)
 {
     const Atom *atom = size_as_atom(size);
-    if (size_is_const(size, NULL))
-        return ir_int(b, size->constant);
-    return atom && atom->kind == ATOM_SYMBOL ? atom->value : NULL;
+    bool needs_no_op = size_is_const(size, NULL) || (atom && atom->kind == ATOM_SYMBOL);
+    return needs_no_op ? ir_size(b, size) : NULL;
 }
 
 Value *simplify_array_op(Builder *b, const Op *op)

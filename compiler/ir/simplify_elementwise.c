@@ -45,8 +45,8 @@ static Value *simplify_division(Builder *b, Value *x, Value *y)
     Scalar divisor;
     int exponent;
     int limit = (y->dtype == DT_F32 ? FLT_MAX_EXP : DBL_MAX_EXP) - 2;
-    if (ir_is_splat(y, &divisor) && fabs(frexp(divisor.f, &exponent)) == 0.5 &&
-        exponent > -limit && exponent < limit)
+    if (ir_is_splat(y, &divisor) && fabs(frexp(divisor.f, &exponent)) == 0.5 && exponent > -limit &&
+        exponent < limit)
         return ir_binary(b, OP_MUL, x, ir_full_like(b, y, 1 / divisor.f));
     return NULL;
 }

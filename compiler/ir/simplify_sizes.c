@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-/* A symbol that is bounded below counts elements or trips, so memory and time bound it above. Each
+/* Memory and time bound a count of elements or trips, though its symbol does not say so. Each
  * further one in a product, such as the n * m of a matrix, is allowed less. */
 static const long double LARGEST_COUNT = 0x1p40L, LARGEST_COFACTOR = 0x1p16L;
 
@@ -27,8 +27,11 @@ static Range symbol_range(const Atom *symbol, long double largest)
     int64_t low, high;
     if (!symbol->low || !size_is_const(symbol->low, &low))
         return ANY_I64;
-    bool is_capped = symbol->high && size_is_const(symbol->high, &high);
-    return (Range){low, is_capped ? fminl(high, largest) : largest};
+    if (symbol->high && size_is_const(symbol->high, &high))
+        return (Range){low, high};
+    const Op *definition = symbol->value->op;
+    bool is_count = !definition || op_info(definition->kind)->class == CLASS_CONTROL;
+    return (Range){low, is_count ? largest : ANY_I64.high};
 }
 
 static Range atom_range(const Atom *atom, long double largest)

@@ -132,7 +132,8 @@ static void verify_elementwise(Verifier *v, const Op *op)
 static Shape checked_window_shape(Verifier *v, const Op *op)
 {
     const Window *window = op->attributes.window;
-    expect(v, window && window->rank == op->operands.at[0]->shape.rank, "the window's rank differs");
+    expect(v, window && window->rank == op->operands.at[0]->shape.rank,
+           "the window's rank differs");
     for (int k = 0; k < window->rank; k++)
         expect(v, !window->axes[k].step || !size_is(window->axes[k].step, 0), "a step is 0");
     return window_shape(window);
