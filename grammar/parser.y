@@ -457,8 +457,10 @@ static int yyreport_syntax_error(const yypcontext_t *context, Parser *p)
         .name = FITS(TOKEN_NAME),
         .expression = FITS(TOKEN_NUMBER),
         .line_end = FITS(TOKEN_NEWLINE),
-        .keyword_in = FITS(TOKEN_IN),
+        .definition = FITS(TOKEN_DEF),
         .keyword_else = FITS(TOKEN_ELSE),
-        .only = count == 1 ? yysymbol_name(kinds[0]) : NULL,
+        .keyword_for = FITS(TOKEN_FOR),
+        .keyword_import = FITS(TOKEN_IMPORT),
+        .keyword_in = FITS(TOKEN_IN),
     });
 }

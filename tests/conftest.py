@@ -1,20 +1,19 @@
 """Fixtures that drive the real compiler.
 
 def test_sum(dslc):
-    source = dslc.write("def main(x: f64[n]):\\n    return x.sum()\\n")
+    source = dslc.write("def main(x: f64[n]): return x.sum()")
     assert dslc("run", source, "[1,2]").stdout == "3.0\\n"
     assert "missing.dsl" in dslc("check", "missing.dsl", status=1).stderr
+
+def test_doubles(dslc, mode):
+    program = dslc.build("def main(x: f64[n]): return 2 * x", mode=mode)
+    assert program(np.arange(3.0))[0].tolist() == [0, 2, 4]
 """
 
-import os
-import subprocess
 import textwrap
-from pathlib import Path
 
 import pytest
-
-ROOT = Path(__file__).resolve().parent.parent
-DSLC = Path(os.environ.get("DSLC", ROOT / "build" / "dslc"))
+from harness import DSLC, MODES, Program, execute, prepare, succeeded
 
 
 class Folder:
@@ -22,20 +21,14 @@ class Folder:
 
     def __init__(self, path):
         self.path = path
+        self.programs = 0
 
     def __call__(self, *words, **options):
         return self.execute(DSLC, *words, **options)
 
-    def execute(self, *command, status=0, timeout=120, **options):
+    def execute(self, *command, status=0, **options):
         """Run any command, and check its exit status unless that is None."""
-        done = subprocess.run(
-            [str(word) for word in command],
-            cwd=self.path,
-            capture_output=True,
-            text=True,
-            timeout=timeout,
-            **options,
-        )
+        done = execute(*command, cwd=self.path, **options)
         assert status in (None, done.returncode), f"status {done.returncode}\n{done.stderr}"
         return done
 
@@ -44,7 +37,30 @@ class Folder:
         (self.path / name).write_text(textwrap.dedent(text).removeprefix("\n"), encoding="utf-8")
         return name
 
+    def build(self, text, *options, mode="optimised"):
+        """Compile some source to a Program, in a folder of its own."""
+        self.programs += 1
+        home = self.path / f"program{self.programs}"
+        home.mkdir()
+        source = self.path / self.write(text, f"{home.name}/prog.dsl")
+        done, command = prepare(source, mode, home / "prog", *options)
+        succeeded(done)
+        return Program(command, home)
+
+    def dump(self, text, stage, *options):
+        return self("dump", self.write(text), "--stage", stage, *options).stdout
+
+    def refusal(self, text, *options):
+        """The diagnostic for source that must not compile."""
+        return self("check", self.write(text), *options, status=1).stderr
+
 
 @pytest.fixture
 def dslc(tmp_path):
     return Folder(tmp_path)
+
+
+@pytest.fixture(params=MODES)
+def mode(request):
+    """Repeats a test with optimised code, with -O0 and on the IR interpreter."""
+    return request.param

@@ -5,7 +5,6 @@
 #include "parser.h"
 
 #include <ctype.h>
-#include <string.h>
 
 Diagnostic *syntax_diagnostic(Parser *p, const char *kind, Span span, const char *message)
 {
@@ -141,7 +140,8 @@ static const char *guess_remedy(const Parser *p, const Stop *stop)
         return "call it: `print(...)`";
     if (previous.kind == TOKEN_NUMBER && current.kind == TOKEN_NAME && touching)
         return "write `*` to multiply";
-    if (current.kind == TOKEN_FOR && stop->in_brackets)
+    if (stop->in_brackets &&
+        (current.kind == TOKEN_FOR || (current.kind == ',' && stop->expected.keyword_for)))
         return "put the generator expression in parentheses of its own";
     if (is_keyword(p, previous) && assigns)
         return string_printf(p->cx, "%s is a keyword; choose another name", describe(p, previous));
@@ -156,7 +156,7 @@ static const char *guess_remedy(const Parser *p, const Stop *stop)
     return NULL;
 }
 
-static const char *describe_expected(const Parser *p, const Stop *stop)
+static const char *describe_expected(const Stop *stop)
 {
     Expected expected = stop->expected;
     if (expected.keyword_else && !expected.expression)
@@ -167,10 +167,12 @@ static const char *describe_expected(const Parser *p, const Stop *stop)
         return stop->first.span.begin == stop->current.span.begin ? "a statement" : "an expression";
     if (expected.name)
         return "a name";
-    if (expected.only)
-        return string_printf(p->cx, "`%.*s`",
-                             (int)strlen(expected.only) - 2 * (expected.only[0] == '\''),
-                             expected.only + (expected.only[0] == '\''));
+    if (expected.definition)
+        return "`def` after a decorator";
+    if (stop->first.kind == TOKEN_DEF && stop->previous.kind == TOKEN_NAME && !stop->in_brackets)
+        return "`(`";
+    if (expected.keyword_import)
+        return "`import`";
     if (expected.keyword_in && stop->first.kind == TOKEN_FOR && !stop->in_brackets)
         return "`in`";
     return NULL;
@@ -193,7 +195,7 @@ void syntax_unexpected(Parser *p, Expected expected)
         syntax_refuse(p, stop.first.span, "`type` statements", "assign the type: `T = f32 | f64`");
     look_ahead(p);
 
-    const char *wanted = describe_expected(p, &stop), *found = describe(p, stop.current);
+    const char *wanted = describe_expected(&stop), *found = describe(p, stop.current);
     const char *hint = guess_remedy(p, &stop);
     if (wanted)
         syntax_fail(p, span, hint, "expected %s, but found %s", wanted, found);

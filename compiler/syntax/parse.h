@@ -67,8 +67,8 @@ _Noreturn void syntax_too_deep(Parser *p, Span span, const char *what, int limit
 
 /* Which tokens the grammar could have taken where it stopped. */
 typedef struct {
-    bool block, colon, comma, name, expression, line_end, keyword_in, keyword_else;
-    const char *only; /* the spelling of the token, when there is just one */
+    bool block, colon, comma, name, expression, line_end, definition;
+    bool keyword_else, keyword_for, keyword_import, keyword_in;
 } Expected;
 /* Explains why the current token cannot come where it does. */
 _Noreturn void syntax_unexpected(Parser *p, Expected expected);
