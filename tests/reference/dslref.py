@@ -28,7 +28,19 @@ import numpy
 DTYPES = {"f32": "float32", "f64": "float64"} | {
     f"{kind[0]}{bits}": f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)
 }
-JAX_NAMES = ["grad", "value_and_grad", "jvp", "vjp", "linearize", "linear_transpose", "jacfwd", "jacrev", "hessian", "custom_jvp", "custom_vjp"]
+JAX_NAMES = [
+    "grad",
+    "value_and_grad",
+    "jvp",
+    "vjp",
+    "linearize",
+    "linear_transpose",
+    "jacfwd",
+    "jacrev",
+    "hessian",
+    "custom_jvp",
+    "custom_vjp",
+]
 NEEDS_JAX = {*JAX_NAMES, "stop_gradient", "random"}
 
 
@@ -161,7 +173,9 @@ def looping_transforms(xp):
         def call(f, *args):
             shapes = [numpy.shape(arg) for arg in args]
             cuts = [len(shape) - rank for shape, rank in zip(shapes, ranks, strict=False)]
-            outer = numpy.broadcast_shapes(*(shape[:cut] for shape, cut in zip(shapes, cuts, strict=False)))
+            outer = numpy.broadcast_shapes(
+                *(shape[:cut] for shape, cut in zip(shapes, cuts, strict=False))
+            )
             axes = [0 if cut else None for cut in cuts]
             args = [
                 xp.broadcast_to(arg, outer + shape[cut:]) if cut else arg
