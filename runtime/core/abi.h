@@ -36,7 +36,7 @@ typedef struct dsl_worker dsl_worker;
  * calls. A negative count means that the size overflowed. On failure the status is
  * DSL_MEMORY_ERROR, and the message starts with `location` ("prog.dsl:7:12"). */
 void *dsl_alloc(dsl_worker *worker, int64_t bytes, const char *location);
-/* Only by the worker that allocated the block. */
+/* Only by the worker that allocated the block, which may be NULL. */
 void dsl_free(dsl_worker *worker, void *block);
 /* Makes a block at least `bytes` long and keeps its first `kept` bytes, in amortised time. */
 void *dsl_grow(dsl_worker *worker, void *block, int64_t kept, int64_t bytes, const char *location);
@@ -47,12 +47,14 @@ typedef int dsl_task(dsl_worker *worker, void *captures, int64_t chunk);
 /* Runs the task for each chunk in [0, chunks), on any threads and in any order, and returns the
  * status of the recorded fault. Inside a task, it runs them on the same thread. */
 int dsl_parallel(dsl_worker *worker, dsl_task *task, void *captures, int64_t chunks);
+/* The most threads that dsl_parallel would use here. No result may depend on it. */
+int dsl_thread_count(dsl_worker *worker);
 
 /* Records "LOCATION: error: TEXT" and returns `status`. `format` is as for Python's str.format,
  * with no field names, and takes one array for each field. */
 int dsl_fault(dsl_worker *worker, int status, const char *location, const char *format,
               const dsl_array *arguments);
-/* Writes to standard error, showing values as Python and NumPy do. */
+/* Writes to standard error, showing values as Python and NumPy do. It adds no newline. */
 void dsl_print(dsl_worker *worker, const char *format, const dsl_array *arguments);
 
 /* Element (b, i, j) is at data[b * batch_stride + i * row_stride + j * column_stride]. Strides
