@@ -1,0 +1,140 @@
+/* Makes the call: binds the sizes, places the values where the code runs, calls it once or many
+ * times, and collects the results.
+ *
+ * Only `place_values`, `restore` and `collect_results` know where the values live. A target with
+ * memory of its own uploads, copies and downloads there. */
+#include "runner/command.h"
+
+#include <malloc.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+/* Long enough for new threads to settle on cores of their own. */
+static const double WARM_UP_SECONDS = 0.05;
+
+typedef struct {
+    Session *session;
+    Call *call;
+    const char *features;
+    dsl_context *context;
+    int64_t sizes[DSL_MAX_SIZES];
+    dsl_array *placed; /* the values, as the code sees them */
+} Execution;
+
+static void free_context(void *context)
+{
+    dsl_context_free(context);
+}
+
+static dsl_worker *begin(Execution *e)
+{
+    dsl_worker *worker = dsl_call_begin(e->context, e->features);
+    if (!worker)
+        runner_fail_call(e->session, e->context);
+    return worker;
+}
+
+static void end(Execution *e, int status)
+{
+    if (dsl_call_end(e->context, status))
+        runner_fail_call(e->session, e->context);
+}
+
+static void bind_sizes(Execution *e)
+{
+    const Call *call = e->call;
+    int64_t *dimensions = RUNNER_NEW(e->session, int64_t, dsl_dimension_count(call->variant));
+    end(e, dsl_bind(begin(e), call->variant, call->values, e->sizes, dimensions, call->origins));
+}
+
+/* A benchmark works on copies, which are in huge pages like an array of NumPy's and unlike a mapped
+ * file, and which leave the originals to restore updated parameters from. */
+static void place_values(Execution *e, bool is_benchmark)
+{
+    const dsl_variant *variant = e->call->variant;
+    int64_t first_result = variant->parameter_count;
+    e->placed = RUNNER_NEW(e->session, dsl_array, first_result + variant->result_count);
+    for (int64_t i = 0; i < first_result + variant->result_count; i++) {
+        const dsl_array *value = &e->call->values[i];
+        e->placed[i] =
+            i < first_result && is_benchmark ? runner_copy_array(e->session, value) : *value;
+        if (i >= first_result && variant->results[i - first_result].is_sized)
+            e->placed[i].data = runner_buffer(e->session, dsl_array_bytes(value));
+    }
+}
+
+/* Undoes a call, so that the next does the same work. */
+static void restore(Execution *e)
+{
+    const dsl_variant *variant = e->call->variant;
+    for (int64_t i = 0; i < variant->parameter_count; i++)
+        if (variant->parameters[i].is_updated)
+            memcpy(e->placed[i].data, e->call->values[i].data,
+                   (size_t)dsl_array_bytes(&e->placed[i]));
+    for (int64_t i = 0; i < variant->result_count; i++)
+        if (!variant->results[i].is_sized)
+            free(e->placed[variant->parameter_count + i].data);
+}
+
+static void collect_results(Execution *e)
+{
+    const dsl_variant *variant = e->call->variant;
+    e->call->values = e->placed;
+    for (int64_t i = 0; i < variant->result_count; i++)
+        if (!variant->results[i].is_sized)
+            runner_defer(e->session, free, e->placed[variant->parameter_count + i].data);
+}
+
+/* Returns the seconds that it took. */
+static double call_once(Execution *e)
+{
+    const dsl_variant *variant = e->call->variant;
+    struct timespec start, stop;
+    clock_gettime(CLOCK_MONOTONIC, &start);
+    end(e, variant->call(begin(e), e->sizes, e->placed, variant->user));
+    clock_gettime(CLOCK_MONOTONIC, &stop);
+    return (double)(stop.tv_sec - start.tv_sec) + (double)(stop.tv_nsec - start.tv_nsec) * 1e-9;
+}
+
+static int compare_times(const void *a, const void *b)
+{
+    double left = *(const double *)a, right = *(const double *)b;
+    return (left > right) - (left < right);
+}
+
+static Timing benchmark(Execution *e, int runs)
+{
+    /* Results from malloc then reuse their pages too. */
+    mallopt(M_MMAP_MAX, 0);
+    mallopt(M_TRIM_THRESHOLD, -1);
+    double *times = RUNNER_NEW(e->session, double, runs), warm_up = call_once(e);
+    for (int i = 1; i < runs && warm_up < WARM_UP_SECONDS; i++) {
+        restore(e);
+        warm_up += call_once(e);
+    }
+    for (int i = 0; i < runs; i++) {
+        restore(e);
+        times[i] = call_once(e);
+    }
+    qsort(times, (size_t)runs, sizeof *times, compare_times);
+    return (Timing){(times[(runs - 1) / 2] + times[runs / 2]) / 2, times[0]};
+}
+
+Timing runner_execute(Session *session, const Command *command, Call *call)
+{
+    Execution e = {.session = session, .call = call, .features = command->module->features};
+    e.context = dsl_context_new(&(dsl_options){.threads = command->threads});
+    if (!e.context)
+        runner_fail(session, STATUS_FAULT, "out of memory");
+    runner_defer(session, free_context, e.context);
+    bind_sizes(&e);
+    place_values(&e, command->bench_runs > 0);
+    Timing timing = {0};
+    if (command->bench_runs)
+        timing = benchmark(&e, command->bench_runs);
+    else
+        call_once(&e);
+    collect_results(&e);
+    return timing;
+}

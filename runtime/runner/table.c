@@ -1,0 +1,339 @@
+/* Tables of numbers, as people and spreadsheets save them.
+ *
+ * The first rows decide the separator and the width. Titles and a header are then skipped, and from
+ * the first row of data on, every row must be whole. Whatever might be data is taken for data, so
+ * that a damaged row is reported and never dropped. */
+#include "runner/rows.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <string.h>
+
+enum { SAMPLE_ROWS = 64 };
+
+typedef struct {
+    Session *session;
+    Rows *rows;
+    dsl_dtype dtype;
+    Buffer elements;
+    int64_t height;
+    int64_t width, width_line; /* the cells that each row has, and the row that set that */
+    int64_t pick_count;
+    int64_t *picks;     /* the columns to read; NULL for all */
+    const char **names; /* and their names */
+    /* Decimal marks. One that the separator does not suggest might group thousands instead. */
+    char usual_mark, seen_mark;
+    bool mark_is_proved;
+    const char *doubtful_cell; /* the first with an unusual mark, and its place */
+    Buffer spelling;
+} Table;
+
+/* A cell as runner_parse_number wants it: with a point, and with ASCII for a typeset minus. */
+static const char *respell(Table *t, const char *cell)
+{
+    static const char MINUS[] = "\u2212";
+    t->spelling.bytes = 0;
+    char *text = runner_extend(t->session, &t->spelling, strlen(cell) + 1), *end = text;
+    if (strncmp(cell, MINUS, strlen(MINUS)) == 0) {
+        *end++ = '-';
+        cell += strlen(MINUS);
+    }
+    for (; *cell; cell++)
+        *end++ = (char)(*cell == ',' ? '.' : *cell);
+    *end = '\0';
+    return text;
+}
+
+/* What the cells of a row are. One that is neither is empty, a placeholder or a spoilt number. */
+typedef struct {
+    int64_t numbers, words;
+    bool starts_with_number;
+} Census;
+
+static bool is_word(const char *cell)
+{
+    const char *start = cell + strspn(cell, "+-.($");
+    return *cell && !isdigit((unsigned char)*start) && !runner_is_placeholder(cell);
+}
+
+static Census take_census(Table *t, const Rows *rows)
+{
+    Census census = {0};
+    for (int64_t column = 0; column < rows->filled; column++) {
+        const char *cell = runner_cell(rows, column);
+        bool is_number = runner_is_number(respell(t, cell));
+        census.numbers += is_number;
+        census.words += !is_number && (is_word(cell) || strchr(cell, ' '));
+        census.starts_with_number |= is_number && column == 0;
+    }
+    return census;
+}
+
+/* How the first rows look with one separator. */
+typedef struct {
+    int64_t numbers;     /* in rows that it splits */
+    int64_t last_filled; /* the width of the last row, which is surely not a title */
+    int64_t most_filled; /* among rows that hold numbers */
+} Sample;
+
+static Sample take_sample(Table *t, Bytes file, char separator)
+{
+    Rows *rows = runner_open_rows(t->session, file, separator);
+    Sample sample = {0};
+    for (int seen = 0; seen < SAMPLE_ROWS && runner_next_row(rows); seen += !rows->is_comment) {
+        if (rows->is_comment)
+            continue;
+        int64_t numbers = take_census(t, rows).numbers;
+        sample.numbers += rows->count > 1 ? numbers : 0;
+        sample.last_filled = rows->filled;
+        if (numbers && rows->filled > sample.most_filled)
+            sample.most_filled = rows->filled;
+    }
+    return sample;
+}
+
+/* The separator is the one that sets most numbers apart. */
+static Sample open_rows(Table *t, Bytes file)
+{
+    char separator = ',';
+    Sample best = {0};
+    for (const char *candidate = "\t;, "; *candidate; candidate++) {
+        Sample sample = take_sample(t, file, *candidate);
+        if (sample.numbers > best.numbers || (*candidate == ',' && !best.numbers)) {
+            best = sample;
+            separator = *candidate;
+        }
+    }
+    t->rows = runner_open_rows(t->session, file, separator);
+    t->usual_mark = separator == ';' ? ',' : '.';
+    return best;
+}
+
+static const char *quote(Table *t, const char *text)
+{
+    return runner_quote(t->session, text, strlen(text));
+}
+
+/* "row 4, column 2 ('price')" */
+static const char *place(Table *t, int64_t column)
+{
+    const char *text =
+        runner_string(t->session, "row %" PRId64 ", column %" PRId64, t->rows->line, column + 1);
+    for (int64_t i = 0; t->picks && i < t->pick_count; i++)
+        if (t->picks[i] == column)
+            return runner_string(t->session, "%s (%s)", text, quote(t, t->names[i]));
+    return text;
+}
+
+/* Whether the mark in "1,234" or "12.500" could be one that groups thousands. */
+static bool could_group(const char *cell, const char *mark)
+{
+    const char *start = cell + strcspn(cell, "0123456789");
+    return start < mark && mark - start <= 3 && *start != '0' && strlen(mark) == 4 &&
+           strspn(mark + 1, "0123456789") == 3;
+}
+
+static void check_mark(Table *t, int64_t column, const char *cell)
+{
+    const char *mark = cell;
+    while (*mark && *mark != '.' && *mark != ',')
+        mark++;
+    if (!*mark || (*mark == t->seen_mark && t->mark_is_proved))
+        return;
+    if (t->seen_mark && *mark != t->seen_mark)
+        runner_fail(t->session, STATUS_FAULT,
+                    "%s: %s has '%c' where earlier numbers have '%c'\n"
+                    "hint: use one decimal mark throughout, and no thousands separators",
+                    place(t, column), quote(t, cell), *mark, t->seen_mark);
+    t->seen_mark = *mark;
+    t->mark_is_proved = *mark == t->usual_mark || !could_group(cell, mark);
+    if (!t->mark_is_proved && !t->doubtful_cell)
+        t->doubtful_cell = runner_string(t->session, "%s: %s", place(t, column), quote(t, cell));
+}
+
+static void read_cell(Table *t, int64_t column, void *element)
+{
+    const char *cell = runner_cell(t->rows, column);
+    NumberStatus status = runner_parse_number(cell, t->dtype, element);
+    if (status == NUMBER_MALFORMED)
+        status = runner_parse_number(respell(t, cell), t->dtype, element);
+    if (!*cell)
+        runner_fail(t->session, STATUS_FAULT,
+                    "%s: the cell is empty\nhint: write nan for a missing value", place(t, column));
+    if (status == NUMBER_MALFORMED) {
+        const char *hint = "";
+        if (runner_is_placeholder(cell))
+            hint = "\nhint: write nan for a missing value";
+        else if (!t->picks && t->height == 0 && t->width > 1)
+            hint = "\nhint: pick the columns to read by their headers, as in data.csv:x,y";
+        runner_fail(t->session, STATUS_FAULT, "%s: %s is not a number%s", place(t, column),
+                    quote(t, cell), hint);
+    }
+    if (status == NUMBER_DOES_NOT_FIT)
+        runner_fail(t->session, STATUS_FAULT, "%s: the value %s %s", place(t, column),
+                    quote(t, cell), runner_misfit(t->session, t->dtype));
+    check_mark(t, column, cell);
+}
+
+static void read_row(Table *t)
+{
+    const Rows *rows = t->rows;
+    if (rows->has_open_quote)
+        runner_fail(t->session, STATUS_FAULT, "%s: a quote opens here and never closes",
+                    place(t, rows->count - 1));
+    if (rows->count < t->width || rows->filled > t->width) {
+        int64_t count = rows->count < t->width ? rows->count : rows->filled;
+        runner_fail(t->session, STATUS_FAULT,
+                    "%s: the row has %" PRId64 " cell%s, but row %" PRId64 " has %" PRId64,
+                    place(t, count < t->width ? count : t->width), count, count == 1 ? "" : "s",
+                    t->width_line, t->width);
+    }
+    int64_t bytes = dsl_dtype_bytes(t->dtype);
+    char *elements = runner_extend(t->session, &t->elements, (size_t)(t->pick_count * bytes));
+    for (int64_t i = 0; i < t->pick_count; i++)
+        read_cell(t, t->picks ? t->picks[i] : i, elements + i * bytes);
+    t->height++;
+}
+
+static bool is_title(const Rows *rows, const Census *census, const Sample *sample)
+{
+    return rows->filled != sample->last_filled && census->words >= census->numbers &&
+           census->words > 0 && (!census->starts_with_number || rows->separator == ' ');
+}
+
+/* Moves to the first row of data, if there is one, for a table that is read whole. */
+static bool find_data(Table *t, const Sample *sample)
+{
+    Rows *rows = t->rows;
+    int64_t header_count = 0, header_filled = 0;
+    bool has_index = false;
+    while (runner_next_row(rows)) {
+        if (rows->is_comment)
+            continue;
+        Census census = take_census(t, rows);
+        bool is_text = census.words && !census.numbers;
+        bool is_second_header = is_text && rows->filled > 1 && rows->filled == header_filled &&
+                                rows->filled == sample->last_filled;
+        if (rows->has_open_quote || is_second_header ||
+            !(is_text || is_title(rows, &census, sample))) {
+            /* Columns at the right that are empty throughout are not part of the table. */
+            bool has_header = header_count == rows->count;
+            int64_t used = sample->most_filled > rows->filled ? sample->most_filled : rows->filled;
+            used = has_header && header_filled > used ? header_filled : used;
+            t->width = t->pick_count = rows->count < used ? rows->count : used;
+            t->width_line = rows->line;
+            if (has_header && has_index && census.starts_with_number)
+                runner_fail(t->session, STATUS_FAULT,
+                            "column 1 has no header, so it may be an index rather than data\n"
+                            "hint: pick the columns to read, as in data.csv:x,y");
+            return true;
+        }
+        header_count = rows->count;
+        header_filled = rows->filled;
+        has_index = !*runner_cell(rows, 0);
+    }
+    return false;
+}
+
+static void split_names(Table *t, const char *columns)
+{
+    t->names = RUNNER_NEW(t->session, const char *, strlen(columns) + 1);
+    for (char *rest = runner_string(t->session, "%s", columns); rest;) {
+        rest += strspn(rest, " ");
+        t->names[t->pick_count++] = strsep(&rest, ",");
+    }
+    t->picks = RUNNER_NEW(t->session, int64_t, t->pick_count);
+}
+
+/* The first column from `start` on whose cell is `name`, or -1. */
+static int64_t find_cell(const Rows *rows, const char *name, int64_t start)
+{
+    for (int64_t column = start; column < rows->filled; column++)
+        if (strcmp(runner_cell(rows, column), name) == 0)
+            return column;
+    return -1;
+}
+
+static const char *first_missing_name(const Table *t, const Rows *rows)
+{
+    for (int64_t i = 0; i < t->pick_count; i++)
+        if (find_cell(rows, t->names[i], 0) < 0)
+            return t->names[i];
+    return NULL;
+}
+
+static void adopt_header(Table *t)
+{
+    const Rows *rows = t->rows;
+    for (int64_t i = 0; i < t->pick_count; i++) {
+        t->picks[i] = find_cell(rows, t->names[i], 0);
+        if (find_cell(rows, t->names[i], t->picks[i] + 1) >= 0)
+            runner_fail(t->session, STATUS_FAULT, "row %" PRId64 ": two columns are named %s",
+                        rows->line, quote(t, t->names[i]));
+    }
+    t->width = rows->filled;
+    t->width_line = rows->line;
+}
+
+/* Moves to the row after the header that has all the names, which may be in a comment, as
+ * numpy.savetxt writes it. */
+static bool find_picked_data(Table *t, const Sample *sample)
+{
+    Rows *rows = t->rows;
+    const char *missing = t->names[0], *header = NULL;
+    while (runner_next_row(rows)) {
+        const char *lacking = first_missing_name(t, rows);
+        Census census = take_census(t, rows);
+        bool is_data = !rows->is_comment && census.numbers && !is_title(rows, &census, sample);
+        if (!lacking && (!t->width || !(is_data || rows->is_comment))) {
+            adopt_header(t);
+        } else if (t->width && !rows->is_comment) {
+            return true;
+        } else if (!t->width && is_data && (header || census.starts_with_number)) {
+            break;
+        } else if (!t->width && (!header || !rows->is_comment || rows->filled > 1)) {
+            missing = lacking;
+            header = NULL;
+            for (int64_t column = 0; column < rows->filled; column++)
+                header = runner_list(t->session, header, quote(t, runner_cell(rows, column)));
+        }
+    }
+    if (!t->width)
+        runner_fail(t->session, STATUS_FAULT, "there is no column named %s; %s%s",
+                    quote(t, missing), header ? "the header has " : "the table has no header",
+                    header ? header : "");
+    return false;
+}
+
+dsl_array runner_parse_table(Session *session, Bytes file, const char *columns, dsl_dtype dtype)
+{
+    static const char BYTE_ORDER_MARK[3] = {'\xef', '\xbb', '\xbf'};
+    size_t mark = sizeof BYTE_ORDER_MARK;
+    if (file.size >= mark && memcmp(file.data, BYTE_ORDER_MARK, mark) == 0)
+        file = (Bytes){file.data + mark, file.size - mark};
+    if (memchr(file.data, '\0', file.size))
+        runner_fail(session, STATUS_FAULT,
+                    "the file is not UTF-8 text: it may be UTF-16, or a workbook\n"
+                    "hint: save it as \"CSV UTF-8\"");
+
+    Table t = {.session = session, .dtype = dtype};
+    Sample sample = open_rows(&t, file);
+    if (columns)
+        split_names(&t, columns);
+    if (!(columns ? find_picked_data(&t, &sample) : find_data(&t, &sample)))
+        runner_fail(session, STATUS_FAULT, "the table has no rows of numbers");
+    do {
+        if (!t.rows->is_comment)
+            read_row(&t);
+    } while (runner_next_row(t.rows));
+    if (t.seen_mark && !t.mark_is_proved)
+        runner_fail(session, STATUS_FAULT,
+                    "%s is ambiguous: its '%c' may be a decimal mark or may group thousands\n"
+                    "hint: write decimals with '%c', and no thousands separators",
+                    t.doubtful_cell, t.seen_mark, t.usual_mark);
+
+    int64_t *shape = RUNNER_NEW(session, int64_t, 2);
+    shape[0] = t.height;
+    shape[1] = t.pick_count;
+    return (dsl_array){t.elements.data, shape, 2, dtype};
+}
