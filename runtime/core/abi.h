@@ -45,7 +45,8 @@ void *dsl_alloc_result(dsl_worker *worker, int64_t bytes, const char *location);
 
 typedef int dsl_task(dsl_worker *worker, void *captures, int64_t chunk);
 /* Runs the task for each chunk in [0, chunks), on any threads and in any order, and returns the
- * status of the recorded fault. Inside a task, it runs them on the same thread. */
+ * status of the recorded fault. Inside a task that shares the threads with others, it runs them
+ * on the same thread. */
 int dsl_parallel(dsl_worker *worker, dsl_task *task, void *captures, int64_t chunks);
 /* The most threads that dsl_parallel would use here. No result may depend on it. */
 int dsl_thread_count(dsl_worker *worker);

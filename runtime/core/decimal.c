@@ -136,7 +136,7 @@ size_t dsl_number_text(dsl_number number, dsl_dtype dtype, char text[DSL_NUMBER_
     if (signbit(value))
         *end++ = '-';
     dsl_decimal decimal = dsl_decimal_shortest(value, dtype);
-    if (decimal.exponent < -4 || decimal.exponent >= 16) {
+    if (value != 0 && (fabs(value) < 1e-4 || fabs(value) >= (dtype == DSL_F32 ? 1e6 : 1e16))) {
         end += sprintf(end, "%c%s%se%+03d", decimal.digits[0], decimal.count > 1 ? "." : "",
                        decimal.digits + 1, decimal.exponent);
     } else {

@@ -21,6 +21,6 @@ enum { DSL_NUMBER_TEXT = 48 };
 /* Writes "12.5", "0.001" or "100." and a NUL, and returns the length. The exponent is within
  * [-20, 20]. */
 size_t dsl_decimal_positional(const dsl_decimal *decimal, char *text);
-/* Writes a number as Python's repr does ("True", "-3", "1e-07", "2.0", "nan"), and returns the
- * length. */
+/* Writes a number as str does in Python and NumPy ("True", "-3", "1e-07", "2.0", "nan"), and
+ * returns the length. */
 size_t dsl_number_text(dsl_number number, dsl_dtype dtype, char text[DSL_NUMBER_TEXT]);

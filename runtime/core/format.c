@@ -86,22 +86,23 @@ static void write_integer_digits(uint64_t magnitude, const Spec *spec, char *dig
 
 /* With a precision and no type: as 'g', but that a positional number keeps a digit after its
  * point, and so gives way to an exponent one place sooner. */
-static void write_general_digits(double magnitude, int precision, char *digits)
+static void write_general_digits(double magnitude, const Spec *spec, char *digits)
 {
-    snprintf(digits, MAX_DIGITS, "%.*g", precision, magnitude);
+    int precision = spec->precision ? spec->precision : 1;
+    snprintf(digits, MAX_DIGITS, spec->is_alternate ? "%#.*g" : "%.*g", precision, magnitude);
     size_t whole = strspn(digits, "0123456789");
-    if (digits[whole])
+    if (digits[whole] && strcmp(digits + whole, ".") != 0)
         return;
     if ((int)whole < precision) {
         memcpy(digits + whole, ".0", sizeof ".0");
         return;
     }
     size_t kept = whole;
-    while (kept > 1 && digits[kept - 1] == '0')
+    while (kept > 1 && digits[kept - 1] == '0' && !spec->is_alternate)
         kept--;
     memmove(digits + 2, digits + 1, kept - 1);
     digits[1] = '.';
-    sprintf(digits + kept + (kept > 1), "e%+03d", (int)whole - 1);
+    sprintf(digits + kept + (kept > 1 || spec->is_alternate), "e%+03d", (int)whole - 1);
 }
 
 static void write_float_digits(double magnitude, const Spec *spec, char *digits)
@@ -110,7 +111,7 @@ static void write_float_digits(double magnitude, const Spec *spec, char *digits)
         if (spec->precision < 0)
             dsl_number_text(magnitude, DSL_F64, digits);
         else
-            write_general_digits(magnitude, spec->precision ? spec->precision : 1, digits);
+            write_general_digits(magnitude, spec, digits);
         return;
     }
     bool is_percent = spec->type == '%';
@@ -191,7 +192,10 @@ static void write_field(FILE *out, const char *field, const dsl_array *value)
     }
     char text[DSL_NUMBER_TEXT];
     dsl_number_text(number, value->dtype, text);
-    spec.align = (char)(spec.align ? spec.align : '<');
+    if (spec.precision >= 0 && spec.precision < DSL_NUMBER_TEXT)
+        text[spec.precision] = '\0';
+    if (!spec.align || spec.align == '=')
+        spec.align = '<';
     write_aligned(out, &spec, "", text);
 }
 

@@ -193,6 +193,7 @@ static Block *cut_small(dsl_workspace *space, size_t payload)
     }
     Block *block = (Block *)space->slab;
     *block = (Block){.bytes = bytes};
+    space->classes_used |= (uint64_t)1 << (bytes / LINE - 1);
     space->slab += bytes;
     space->slab_bytes -= bytes;
     return block;
@@ -284,11 +285,11 @@ void dsl_workspace_reset(dsl_workspace *space, bool hand_over_results)
             free(result->data);
     for (Segment *segment = space->segments; segment; segment = segment->next)
         segment_clear(segment);
-    /* A copy, because compilers clear this many bytes with an instruction that is slow to start. */
-    static const dsl_workspace empty;
-    Segment *segments = space->segments;
-    memcpy(space, &empty, sizeof empty);
-    space->segments = segments;
+    for (; space->classes_used; space->classes_used &= space->classes_used - 1)
+        space->small[__builtin_ctzll(space->classes_used)] = NULL;
+    space->slab_bytes = 0;
+    space->results = NULL;
+    space->is_used = false;
 }
 
 void dsl_workspace_release(dsl_workspace *space)
