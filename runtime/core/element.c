@@ -3,6 +3,7 @@
 
 #include <float.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 
 _Static_assert(LDBL_MANT_DIG >= 64, "a dsl_number holds any 64-bit integer");
@@ -53,6 +54,34 @@ dsl_number dsl_element(const dsl_array *array, int64_t index)
     case DSL_F64: return ((const double *)data)[index];
     }
     __builtin_unreachable();
+}
+
+void dsl_integer_range(dsl_dtype dtype, int64_t *least, uint64_t *greatest)
+{
+    int bits = dtype == DSL_BOOL ? 1 : 8 * dsl_dtype_bytes(dtype) - dsl_is_signed(dtype);
+    *greatest = UINT64_MAX >> (64 - bits);
+    *least = dsl_is_signed(dtype) ? -(int64_t)*greatest - 1 : 0;
+}
+
+bool dsl_store_number(dsl_number number, dsl_dtype dtype, void *element)
+{
+    if (dtype == DSL_F64)
+        return isfinite(*(double *)element = (double)number) || !isfinite(number);
+    if (dtype == DSL_F32)
+        return isfinite(*(float *)element = (float)number) || !isfinite(number);
+    int64_t least;
+    uint64_t greatest;
+    dsl_integer_range(dtype, &least, &greatest);
+    if (!(number >= least && number <= greatest))
+        return false;
+    uint64_t bits = number < 0 ? (uint64_t)(int64_t)number : (uint64_t)number;
+    switch (dsl_dtype_bytes(dtype)) {
+    case 1: *(uint8_t *)element = (uint8_t)bits; break;
+    case 2: *(uint16_t *)element = (uint16_t)bits; break;
+    case 4: *(uint32_t *)element = (uint32_t)bits; break;
+    default: *(uint64_t *)element = bits; break;
+    }
+    return number < 0 ? (int64_t)bits == number : bits == number;
 }
 
 int64_t dsl_element_count(const dsl_array *array)

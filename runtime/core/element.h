@@ -19,6 +19,10 @@ static inline bool dsl_is_signed(dsl_dtype dtype)
 /* `index` counts elements in row-major order. */
 dsl_number dsl_element(const dsl_array *array, int64_t index);
 int64_t dsl_element_count(const dsl_array *array);
+/* For bool and the integer types. */
+void dsl_integer_range(dsl_dtype dtype, int64_t *least, uint64_t *greatest);
+/* Returns false if that loses more than the rounding of a float. */
+bool dsl_store_number(dsl_number number, dsl_dtype dtype, void *element);
 
 enum { DSL_SHAPE_TEXT = 256 };
 

@@ -91,7 +91,7 @@ static void write_general_digits(double magnitude, const Spec *spec, char *digit
     int precision = spec->precision ? spec->precision : 1;
     snprintf(digits, MAX_DIGITS, spec->is_alternate ? "%#.*g" : "%.*g", precision, magnitude);
     size_t whole = strspn(digits, "0123456789");
-    if (digits[whole] && strcmp(digits + whole, ".") != 0)
+    if (whole == 0 || (digits[whole] && strcmp(digits + whole, ".") != 0))
         return;
     if ((int)whole < precision) {
         memcpy(digits + whole, ".0", sizeof ".0");

@@ -9,44 +9,6 @@
 #include <string.h>
 #include <strings.h>
 
-static void integer_range(dsl_dtype dtype, int64_t *least, uint64_t *greatest)
-{
-    int bits = dtype == DSL_BOOL ? 1 : 8 * dsl_dtype_bytes(dtype) - dsl_is_signed(dtype);
-    *greatest = UINT64_MAX >> (64 - bits);
-    *least = dsl_is_signed(dtype) ? -(int64_t)*greatest - 1 : 0;
-}
-
-static bool store_float(double value, dsl_dtype dtype, void *element)
-{
-    if (dtype == DSL_F64) {
-        *(double *)element = value;
-        return true;
-    }
-    *(float *)element = (float)value;
-    return !isinf((float)value) || isinf(value);
-}
-
-static bool store(dsl_number number, dsl_dtype dtype, void *element)
-{
-    if (dsl_is_float(dtype)) /* A long integer is rounded once, not twice. */
-        return store_float(dtype == DSL_F32 && !isinf((float)number) ? (float)number
-                                                                     : (double)number,
-                           dtype, element);
-    int64_t least;
-    uint64_t greatest;
-    integer_range(dtype, &least, &greatest);
-    if (!(number >= least && number <= greatest))
-        return false;
-    uint64_t bits = number < 0 ? (uint64_t)(int64_t)number : (uint64_t)number;
-    switch (dsl_dtype_bytes(dtype)) {
-    case 1: *(uint8_t *)element = (uint8_t)bits; break;
-    case 2: *(uint16_t *)element = (uint16_t)bits; break;
-    case 4: *(uint32_t *)element = (uint32_t)bits; break;
-    default: *(uint64_t *)element = bits; break;
-    }
-    return number < 0 ? (int64_t)bits == number : bits == number;
-}
-
 const char *runner_misfit(Session *session, dsl_dtype dtype)
 {
     const char *name = dsl_dtype_name(dtype);
@@ -56,7 +18,7 @@ const char *runner_misfit(Session *session, dsl_dtype dtype)
         return "cannot be converted to bool, which is true, false, 1 or 0";
     int64_t least;
     uint64_t greatest;
-    integer_range(dtype, &least, &greatest);
+    dsl_integer_range(dtype, &least, &greatest);
     return runner_string(session,
                          "cannot be converted to %s, which holds whole numbers from %jd to %ju",
                          name, (intmax_t)least, (uintmax_t)greatest);
@@ -82,7 +44,7 @@ dsl_array runner_convert(Session *session, const dsl_array *array, dsl_dtype dty
     dsl_array converted = runner_new_array(session, dtype, array->rank, array->shape);
     int64_t count = dsl_element_count(array), bytes = dsl_dtype_bytes(dtype);
     for (int64_t i = 0; i < count; i++)
-        if (!store(dsl_element(array, i), dtype, (char *)converted.data + i * bytes))
+        if (!dsl_store_number(dsl_element(array, i), dtype, (char *)converted.data + i * bytes))
             refuse_element(session, array, i, dtype);
     return converted;
 }
@@ -157,7 +119,7 @@ static NumberStatus parse_word(const char *text, const char *unsigned_text, dsl_
         value = *text == '-' ? -INFINITY : INFINITY;
     else
         return NUMBER_MALFORMED;
-    return store(value, dtype, element) ? NUMBER_OK : NUMBER_DOES_NOT_FIT;
+    return dsl_store_number(value, dtype, element) ? NUMBER_OK : NUMBER_DOES_NOT_FIT;
 }
 
 NumberStatus runner_parse_number(const char *text, dsl_dtype dtype, void *element)
@@ -169,12 +131,12 @@ NumberStatus runner_parse_number(const char *text, dsl_dtype dtype, void *elemen
         return parse_word(text, unsigned_text, dtype, element);
     if (dsl_is_float(dtype)) {
         double magnitude = numeral_magnitude(&numeral, unsigned_text);
-        fits =
-            store_float(is_negative ? -magnitude : magnitude, dtype, element) && !isinf(magnitude);
+        fits = dsl_store_number(is_negative ? -magnitude : magnitude, dtype, element) &&
+               !isinf(magnitude);
     } else {
         dsl_number magnitude =
             numeral.is_short && !numeral.scale ? numeral.digits : strtold(unsigned_text, NULL);
-        fits = store(is_negative ? -magnitude : magnitude, dtype, element);
+        fits = dsl_store_number(is_negative ? -magnitude : magnitude, dtype, element);
     }
     return fits ? NUMBER_OK : NUMBER_DOES_NOT_FIT;
 }

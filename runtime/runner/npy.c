@@ -198,11 +198,9 @@ static void decode(Session *session, const char *from, ElementFormat format, con
             memcpy((char *)to->data + (size_t)i * format.bytes, element.bytes, format.bytes);
         } else if (format.dtype == DSL_F32) {
             ((float *)to->data)[i] = half_to_float(element.half);
-        } else {
-            ((double *)to->data)[i] = (double)element.extended;
-            if (isfinite(element.extended) && isinf((double)element.extended))
-                runner_fail(session, STATUS_FAULT, "the value %Lg %s", element.extended,
-                            runner_misfit(session, DSL_F64));
+        } else if (!dsl_store_number(element.extended, DSL_F64, (double *)to->data + i)) {
+            runner_fail(session, STATUS_FAULT, "the value %Lg %s", element.extended,
+                        runner_misfit(session, DSL_F64));
         }
     }
 }
