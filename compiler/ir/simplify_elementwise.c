@@ -233,7 +233,7 @@ static Value *apply_identity(Builder *b, const Op *op)
     Value *simpler = simplify_binary(b, op->kind, x[0], x[1]);
     if (!simpler && commutes(op->kind))
         simpler = simplify_binary(b, op->kind, x[1], x[0]);
-    if (!simpler && x[0]->dtype == DT_I64 && x[0]->shape.rank == 0)
+    if (!simpler && x[0]->dtype == DT_I64)
         simpler = simplify_by_sizes(b, op);
     return simpler;
 }

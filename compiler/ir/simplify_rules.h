@@ -12,7 +12,7 @@ enum { SMALL_ARRAY = 64 };
 bool shape_is_small(const Shape *shape);
 
 Value *simplify_elementwise(Builder *b, const Op *op);
-/* For an elementwise op on i64 scalars, what the algebra of sizes decides. */
+/* For an elementwise op on i64 operands, what the algebra of sizes decides. */
 Value *simplify_by_sizes(Builder *b, const Op *op);
 Value *simplify_array_op(Builder *b, const Op *op);
 

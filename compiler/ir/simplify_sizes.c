@@ -1,5 +1,6 @@
-/* Decides ops on i64 scalars with the algebra of sizes. The algebra is exact and the ops wrap, so
+/* Decides ops on i64 scalars and iotas with the algebra of sizes. The algebra is exact and the ops wrap, so
  * it is asked only about values whose range shows that they did not. */
+#include "ir/element.h"
 #include "ir/simplify_rules.h"
 
 #include <math.h>
@@ -29,7 +30,7 @@ static Range symbol_range(const Atom *symbol, long double largest)
         return ANY_I64;
     if (symbol->high && size_is_const(symbol->high, &high))
         return (Range){low, high};
-    const Op *definition = symbol->value->op;
+    const Op *definition = symbol->value ? symbol->value->op : NULL;
     bool is_count = !definition || op_info(definition->kind)->class == CLASS_CONTROL;
     return (Range){low, is_count ? largest : ANY_I64.high};
 }
@@ -76,10 +77,12 @@ static Range range_of(const Size *size)
 }
 
 /* The value as a size if the two are surely equal, else NULL. A `size` op is so by definition. */
-static const Size *exact_size(Context *cx, Value *value)
+static const Size *exact_size(Context *cx, Value *value, const Positions *positions)
 {
-    const Size *size = ir_size_of(cx, value);
-    return ir_defined_by(value, OP_SIZE) || fits(range_of(size)) ? size : NULL;
+    const Size *size = ir_element_size(cx, value, positions);
+    while (ir_defined_by(value, OP_BROADCAST))
+        value = value->op->operands.at[0];
+    return size && (ir_defined_by(value, OP_SIZE) || fits(range_of(size))) ? size : NULL;
 }
 
 static bool has_quotient(const Size *size)
@@ -91,19 +94,19 @@ static bool has_quotient(const Size *size)
     return false;
 }
 
-static Value *decided(Builder *b, bool is_true, bool is_false)
+static Value *decided(Builder *b, const Op *op, bool is_true, bool is_false)
 {
-    return is_true || is_false ? ir_bool(b, is_true) : NULL;
+    return is_true || is_false ? ir_full_like(b, op->results.at[0], is_true) : NULL;
 }
 
 static Value *decide(Builder *b, const Op *op, const Size *x, const Size *y)
 {
     Value *const *operands = op->operands.at;
     switch (op->kind) {
-    case OP_EQ: return decided(b, size_proves_equal(x, y), size_proves_different(x, y));
-    case OP_NE: return decided(b, size_proves_different(x, y), size_proves_equal(x, y));
-    case OP_LT: return decided(b, size_proves_lt(x, y), size_proves_le(y, x));
-    case OP_LE: return decided(b, size_proves_le(x, y), size_proves_lt(y, x));
+    case OP_EQ: return decided(b, op, size_proves_equal(x, y), size_proves_different(x, y));
+    case OP_NE: return decided(b, op, size_proves_different(x, y), size_proves_equal(x, y));
+    case OP_LT: return decided(b, op, size_proves_lt(x, y), size_proves_le(y, x));
+    case OP_LE: return decided(b, op, size_proves_le(x, y), size_proves_lt(y, x));
     case OP_MIN:
     case OP_MAX:
         if (size_proves_le(x, y))
@@ -113,8 +116,8 @@ static Value *decide(Builder *b, const Op *op, const Size *x, const Size *y)
     }
     bool is_below_divisor = size_proves_nonnegative(x) && size_proves_lt(x, y);
     if (is_below_divisor)
-        return op->kind == OP_MOD ? operands[0] : ir_int(b, 0);
-    if (!size_proves_lt(size_const(b->cx, 0), y))
+        return op->kind == OP_MOD ? operands[0] : ir_full_like(b, operands[0], 0);
+    if (operands[0]->shape.rank > 0 || !size_proves_lt(size_const(b->cx, 0), y))
         return NULL;
     const Size *result = op->kind == OP_MOD ? size_mod(x, y) : size_floordiv(x, y);
     return has_quotient(result) ? NULL : ir_size(b, result);
@@ -131,8 +134,9 @@ Value *simplify_by_sizes(Builder *b, const Op *op)
     case OP_MAX:
     case OP_FLOORDIV:
     case OP_MOD: {
-        const Size *x = exact_size(b->cx, op->operands.at[0]);
-        const Size *y = exact_size(b->cx, op->operands.at[1]);
+        Positions positions = ir_positions(b->cx, &op->results.at[0]->shape);
+        const Size *x = exact_size(b->cx, op->operands.at[0], &positions);
+        const Size *y = exact_size(b->cx, op->operands.at[1], &positions);
         return x && y ? decide(b, op, x, y) : NULL;
     }
     default: return NULL;

@@ -1,0 +1,14 @@
+/* The elements of an i64 array that is computed from iotas, as sizes. */
+#pragma once
+
+#include "ir/ir.h"
+
+/* A symbol for the index along each axis. These stand for no value, so they must not reach an op.
+ */
+typedef struct {
+    const Size *along[MAX_RANK];
+} Positions;
+
+Positions ir_positions(Context *cx, const Shape *shape);
+/* The element at those positions, or NULL if it is not a short polynomial in them. */
+const Size *ir_element_size(Context *cx, Value *value, const Positions *positions);

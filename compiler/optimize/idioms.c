@@ -1,0 +1,132 @@
+/* Patterns of a few ops that have a cheaper form. They wait until here because they depend on how
+ * often a value is used, which the builder cannot know. */
+#include "ir/element.h"
+#include "optimize/passes.h"
+
+typedef struct {
+    Tally uses;
+    bool changed;
+} Matcher;
+
+static void count_uses(Tally *uses, const Region *region)
+{
+    tally_uses(uses, region);
+    FOR_EACH (op, region->ops)
+        for (int k = 0; k < 2 && op->regions[k]; k++)
+            count_uses(uses, op->regions[k]);
+}
+
+static bool is_used_once(Cloner *c, const Value *value)
+{
+    return *tally_of(&((Matcher *)c->state)->uses, value) == 1;
+}
+
+/* x[w] = x[w] + v, which need not read x apart from the update. */
+static Value *accumulate(Cloner *c, Builder *b, const Op *update)
+{
+    Value *x = update->operands.at[0], *part = update->operands.at[1];
+    const Op *sum = part->op;
+    if (update->attributes.accumulate || !sum || (sum->kind != OP_ADD && sum->kind != OP_SUB) ||
+        !is_used_once(c, part))
+        return NULL;
+    for (int side = 0; side < (sum->kind == OP_ADD ? 2 : 1); side++) {
+        const Op *old = ir_defined_by(sum->operands.at[side], OP_SLICE);
+        if (!old || old->operands.at[0] != x ||
+            !window_equal(old->attributes.window, update->attributes.window))
+            continue;
+        Value *term = clone_value(c, sum->operands.at[!side]);
+        Window window = clone_window(c, update->attributes.window);
+        return ir_update(b, clone_value(c, x), &window,
+                         sum->kind == OP_SUB ? ir_unary(b, OP_NEG, term) : term, true);
+    }
+    return NULL;
+}
+
+/* Describes as a window the leading indexes that are fixed or that step along the axes of their
+ * common shape, in order. Returns how many those are, or 0 unless they span every axis. */
+static int leading_window(Context *cx, Values indexes, Window *window)
+{
+    const Shape *shape = &indexes.at[0]->shape;
+    Positions positions = ir_positions(cx, shape);
+    int spanned = 0, count = 0;
+    FOR_EACH (index, indexes) {
+        const Size *rest = ir_element_size(cx, index, &positions), *slope = NULL;
+        for (int k = 0; rest && k < shape->rank; k++) {
+            const Atom *position = size_as_atom(positions.along[k]);
+            if (!size_uses(rest, position))
+                continue;
+            bool steps = !slope && k == spanned && size_split_linear(rest, position, &slope, &rest);
+            if (!steps || !size_is_const(slope, NULL))
+                rest = NULL;
+        }
+        if (!rest)
+            break;
+        window->axes[count++] = (WindowAxis){rest, slope, slope ? shape->dims[spanned++] : NULL};
+    }
+    return spanned == shape->rank ? count : 0;
+}
+
+/* x[i, j[i]] = v[i] as a choice at each element, which fuses with whatever computes x. */
+static Value *scatter_as_select(Builder *b, Value *x, Values picked, Value *parts, bool adds)
+{
+    Axes rows = axes_range(0, picked.at[0]->shape.rank), part_axes = rows;
+    Value *is_hit = ir_bool(b, true);
+    for (int i = 0; i < picked.count; i++) {
+        Value *here = ir_binary(b, OP_EQ, ir_broadcast(b, picked.at[i], &x->shape, rows),
+                                ir_iota(b, DT_I64, &x->shape, rows.count + i));
+        is_hit = ir_binary(b, OP_AND, is_hit, here);
+    }
+    for (int k = rows.count + picked.count; k < x->shape.rank; k++)
+        axes_push(&part_axes, k);
+    Value *spread = ir_broadcast(b, parts, &x->shape, part_axes);
+    return ir_select(b, is_hit, adds ? ir_binary(b, OP_ADD, x, spread) : spread, x);
+}
+
+/* Whether every element of the array is computed just for this use. */
+static bool is_fresh(Cloner *c, const Value *array, const Op *user)
+{
+    return ir_defined_by(array, OP_BROADCAST) ||
+           (array->op && op_is_elementwise(array->op->kind) && array->region == user->parent &&
+            is_used_once(c, array));
+}
+
+static Value *index_by_window(Cloner *c, Builder *b, const Op *op)
+{
+    Values operands = clone_values(c, op->operands);
+    Value *x = operands.at[0];
+    Values indexes = values_slice(operands, op->kind == OP_GATHER ? 1 : 2, operands.count);
+    Window whole = window_whole(c->cx, &x->shape), window = whole;
+    int regular = leading_window(c->cx, indexes, &window);
+    if (regular == indexes.count)
+        return op->kind == OP_GATHER
+                   ? ir_slice(b, x, &window)
+                   : ir_update(b, x, &window, operands.at[1], op->attributes.accumulate);
+    if (op->kind == OP_GATHER || regular == 0 || !window_equal(&window, &whole) ||
+        !is_fresh(c, op->operands.at[0], op))
+        return NULL;
+    return scatter_as_select(b, x, values_slice(indexes, regular, indexes.count), operands.at[1],
+                             op->attributes.accumulate);
+}
+
+static bool replace(Cloner *c, Builder *b, const Op *op)
+{
+    Value *better = NULL;
+    if (op->kind == OP_UPDATE)
+        better = accumulate(c, b, op);
+    else if (op->kind == OP_GATHER || op->kind == OP_SCATTER)
+        better = index_by_window(c, b, op);
+    if (!better)
+        return false;
+    clone_bind(c, op->results.at[0], better);
+    ((Matcher *)c->state)->changed = true;
+    return true;
+}
+
+const Function *replace_idioms(Context *cx, const Function *function)
+{
+    Matcher matcher = {.uses.cx = cx};
+    count_uses(&matcher.uses, function->body);
+    Cloner c = {.cx = cx, .rewrite = replace, .state = &matcher};
+    const Function *replaced = clone_function(&c, function);
+    return matcher.changed ? replaced : function;
+}

@@ -1,0 +1,71 @@
+#include "optimize/optimize.h"
+
+#include "ir/verify.h"
+#include "optimize/passes.h"
+
+static const struct {
+    const char *name;
+    const Function *(*run)(Context *cx, const Function *function);
+} passes[] = {
+    {"unrolling loops", unroll_loops},
+    {"solving recurrences", solve_recurrences},
+    {"hoisting invariants", hoist_invariants},
+    {"carrying elements", carry_elements},
+    {"stacking rows", stack_rows},
+    {"batching maps", batch_maps},
+    {"replacing idioms", replace_idioms},
+    {"ordering reads first", order_reads_first},
+};
+
+typedef struct {
+    Context *cx;
+    OptimizeLevel level;
+    Map done; /* functions that are applied, to their optimised forms */
+} Optimizer;
+
+static const Function *verified(Context *cx, const Function *function, const char *after)
+{
+    ir_verify(cx, function, after);
+    return function;
+}
+
+/* Removing a carried value can let the builder simplify more, which leaves more dead code. */
+static const Function *swept(Context *cx, const Function *function)
+{
+    for (const Function *before = NULL; function != before;) {
+        before = function;
+        function = remove_dead_code(cx, function);
+        if (function != before)
+            ir_verify(cx, function, "removing dead code");
+    }
+    return function;
+}
+
+static Function *optimize_once(void *optimizer, const Function *original)
+{
+    Optimizer *o = optimizer;
+    const Function *function = map_get(&o->done, original);
+    if (function)
+        return (Function *)function;
+    function = inline_calls(o->cx, original, optimize_once, o);
+    function = swept(o->cx, verified(o->cx, function, "inlining"));
+    for (int i = 0; i < COUNT_OF(passes) && o->level == OPTIMIZE_FULL; i++) {
+        const Function *next = passes[i].run(o->cx, function);
+        if (next != function)
+            function = swept(o->cx, verified(o->cx, next, passes[i].name));
+    }
+    map_put(o->cx, &o->done, original, function);
+    return (Function *)function;
+}
+
+Function *optimize_function(Context *cx, const Function *function, OptimizeLevel level)
+{
+    return optimize_once(&(Optimizer){.cx = cx, .level = level}, function);
+}
+
+void optimize_program(Context *cx, Program *program, OptimizeLevel level)
+{
+    Optimizer optimizer = {.cx = cx, .level = level};
+    FOR_EACH (entry, program->entries)
+        entry->function = optimize_once(&optimizer, entry->function);
+}

@@ -1,0 +1,165 @@
+#include "optimize/passes.h"
+
+bool is_loop(const Op *op)
+{
+    return op->kind == OP_FOR || op->kind == OP_WHILE || op->kind == OP_MAP;
+}
+
+int carried_count(const Op *loop)
+{
+    return loop->regions[0]->params.count - 1;
+}
+
+Value *loop_counter(const Op *loop)
+{
+    return loop->regions[0]->params.at[0];
+}
+
+Values carried_params(const Op *loop)
+{
+    return values_slice(loop->regions[0]->params, 1, loop->regions[0]->params.count);
+}
+
+Value *loop_runs(Builder *b, const Op *loop)
+{
+    if (loop->kind == OP_WHILE)
+        return vec_last(loop->operands);
+    return ir_binary(b, OP_LT, ir_int(b, 0), ir_size(b, loop->attributes.size));
+}
+
+typedef struct {
+    LoopRule rule;
+    bool changed;
+} LoopRewriter;
+
+static Op draft_loop(Cloner *c, Builder *b, const Op *loop, const Fate *fates)
+{
+    Op draft = {.kind = loop->kind, .attributes = clone_attributes(c, &loop->attributes)};
+    Builder body = clone_begin_loop(c, b, loop);
+    int carried = carried_count(loop);
+    for (int i = 0; i < carried; i++) {
+        if (!fates || fates[i] == FATE_KEPT) {
+            vec_push(b->cx, &draft.operands, clone_value(c, loop->operands.at[i]));
+            clone_param(c, &body, carried_params(loop).at[i]);
+        }
+    }
+    if (loop->kind == OP_WHILE)
+        vec_push(b->cx, &draft.operands, clone_value(c, vec_last(loop->operands)));
+
+    Values all = clone_ops(c, &body, loop->regions[0]), kept = {0}, stacked = {0};
+    for (int i = 0; i < all.count; i++) {
+        Fate fate = fates ? fates[i] : FATE_KEPT;
+        if (fate != FATE_DROPPED)
+            vec_push(b->cx, fate == FATE_KEPT ? &kept : &stacked, all.at[i]);
+        else if (i < loop->attributes.summed)
+            draft.attributes.summed--;
+    }
+    draft.regions[0] = ir_end(&body, values_concat(b->cx, kept, stacked));
+    return draft;
+}
+
+Values rebuild_loop(Cloner *c, Builder *b, const Op *loop, const Fate *fates)
+{
+    Op draft = draft_loop(c, b, loop, fates);
+    Values built = ir_build(b, &draft);
+    if (!fates)
+        return built;
+    int count = loop->regions[0]->yields.count, next = 0;
+    Values results = {NEW_ARRAY(b->cx, Value *, count), count, 0};
+    for (int i = 0; i < count; i++)
+        if (fates[i] == FATE_KEPT)
+            results.at[i] = built.at[next++];
+    for (int i = 0; i < count; i++)
+        if (fates[i] == FATE_STACKED)
+            results.at[i] = built.at[next++];
+    return results;
+}
+
+static bool offer_loop(Cloner *c, Builder *b, const Op *op)
+{
+    LoopRewriter *rewriter = c->state;
+    if (!is_loop(op))
+        return false;
+    Op draft = draft_loop(c, b, op, NULL);
+    Values results = {0};
+    if (rewriter->rule(b, &draft, &results))
+        rewriter->changed = true;
+    else
+        results = ir_build(b, &draft);
+    clone_bind_all(c, op->results, results);
+    return true;
+}
+
+static bool has_loop(const Region *region)
+{
+    FOR_EACH (op, region->ops)
+        if (is_loop(op) ||
+            (op->kind == OP_IF && (has_loop(op->regions[0]) || has_loop(op->regions[1]))))
+            return true;
+    return false;
+}
+
+const Function *rewrite_loops(Context *cx, const Function *function, LoopRule rule)
+{
+    if (!has_loop(function->body))
+        return function;
+    LoopRewriter rewriter = {.rule = rule};
+    Cloner c = {.cx = cx, .rewrite = offer_loop, .state = &rewriter};
+    const Function *rewritten = clone_function(&c, function);
+    return rewriter.changed ? rewritten : function;
+}
+
+bool is_view(const Op *op)
+{
+    switch (op->kind) {
+    case OP_IOTA:
+    case OP_BROADCAST:
+    case OP_TRANSPOSE:
+    case OP_RESHAPE:
+    case OP_CAST_SHAPE:
+    case OP_SLICE: return op->results.at[0]->shape.rank > 0;
+    default: return false;
+    }
+}
+
+Values overwritten_by(Context *cx, const Op *op)
+{
+    Values candidates = NO_VALUES, arrays = {0};
+    if (op->kind == OP_UPDATE || op->kind == OP_SCATTER ||
+        (op->kind == OP_CONCAT && op->attributes.axis == 0))
+        candidates = values_slice(op->operands, 0, 1);
+    else if (is_loop(op))
+        candidates = op->operands;
+    for (int k = 0; k < 2 && op->kind == OP_IF; k++)
+        FOR_EACH (inner, op->regions[k]->ops)
+            FOR_EACH (array, overwritten_by(cx, inner))
+                if (array->region != op->regions[k])
+                    vec_push(cx, &candidates, array);
+    FOR_EACH (candidate, candidates)
+        if (candidate->shape.rank > 0)
+            vec_push(cx, &arrays, candidate);
+    return arrays;
+}
+
+int *tally_of(Tally *tally, const Value *value)
+{
+    int *number = map_get(&tally->numbers, value);
+    if (!number) {
+        number = NEW(tally->cx, int);
+        map_put(tally->cx, &tally->numbers, value, number);
+    }
+    return number;
+}
+
+static void count_use(void *tally, Value *used)
+{
+    ++*tally_of(tally, used);
+}
+
+void tally_uses(Tally *tally, const Region *region)
+{
+    FOR_EACH (op, region->ops)
+        ir_visit_uses(op, count_use, tally);
+    FOR_EACH (yield, region->yields)
+        count_use(tally, yield);
+}

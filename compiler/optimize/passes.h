@@ -1,0 +1,56 @@
+/* The passes, and what they share. A pass returns its argument if it found nothing to do, and may
+ * leave dead code behind. Only inline_calls accepts a function with calls. */
+#pragma once
+
+#include "ir/clone.h"
+
+/* Also drops stop_gradient, and replaces each function that is applied by what `prepare` gives. */
+Function *inline_calls(Context *cx, const Function *function,
+                       Function *(*prepare)(void *state, const Function *applied), void *state);
+const Function *remove_dead_code(Context *cx, const Function *function);
+const Function *unroll_loops(Context *cx, const Function *function);
+const Function *solve_recurrences(Context *cx, const Function *function);
+const Function *hoist_invariants(Context *cx, const Function *function);
+const Function *carry_elements(Context *cx, const Function *function);
+const Function *stack_rows(Context *cx, const Function *function);
+const Function *batch_maps(Context *cx, const Function *function);
+const Function *replace_idioms(Context *cx, const Function *function);
+const Function *order_reads_first(Context *cx, const Function *function);
+
+/* ---- Loops ---- */
+
+bool is_loop(const Op *op);
+int carried_count(const Op *loop);
+Value *loop_counter(const Op *loop);
+Values carried_params(const Op *loop);
+/* Whether the loop makes at least one trip. */
+Value *loop_runs(Builder *b, const Op *loop);
+
+/* `loop` has its operands, attributes and body, but is in no region and has no results. A rule
+ * either returns false, or builds something else and gives a value for each yield of the body. */
+typedef bool (*LoopRule)(Builder *b, const Op *loop, Values *results);
+/* Offers each loop to the rule, inner ones first. */
+const Function *rewrite_loops(Context *cx, const Function *function, LoopRule rule);
+
+/* What becomes of one yield of a loop. Only a carried value can become rows. */
+typedef enum { FATE_KEPT, FATE_DROPPED, FATE_STACKED } Fate;
+
+/* Clones a loop, and gives its results in their old places, with NULL for those dropped. The
+ * parameters that go are left for the caller to bind. `fates` may be NULL to keep all. */
+Values rebuild_loop(Cloner *c, Builder *b, const Op *loop, const Fate *fates);
+
+/* ---- Uses ---- */
+
+bool is_view(const Op *op);
+/* The arrays whose memory the op would take over if they had no later use. */
+Values overwritten_by(Context *cx, const Op *op);
+
+/* A number for each value, which starts at 0. */
+typedef struct {
+    Context *cx;
+    Map numbers;
+} Tally;
+
+int *tally_of(Tally *tally, const Value *value);
+/* Counts the uses by a region's yields and its own ops, which include what those capture. */
+void tally_uses(Tally *tally, const Region *region);

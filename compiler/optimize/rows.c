@@ -1,0 +1,105 @@
+/* `out = np.empty(n)` followed by `for i in range(n): out[i] = ...` stacks rows. Saying so removes
+ * the fill, and the dependence of each trip on the one before. The loops may be nested, if together
+ * they write every element once and read none. */
+#include "optimize/passes.h"
+
+typedef struct {
+    Context *cx;
+    Tally uses;
+    Map counted; /* regions */
+    Map stacked; /* carried parameters that become rows, and the updates of them */
+} Stacker;
+
+/* The axis that the counter indexes, which must be the last single index before any range, with
+ * the rest of the window the same on every trip; or -1. */
+static int counter_axis(Context *cx, const Op *loop, const Window *window)
+{
+    int found = -1;
+    for (int k = 0; k < window->rank && !window->axes[k].step; k++)
+        found = k;
+    if (found < 0 || window->axes[found].start != ir_size_of(cx, loop_counter(loop)))
+        return -1;
+    for (int k = 0; k < window->rank; k++) {
+        const WindowAxis *axis = &window->axes[k];
+        const Size *sizes[] = {k == found ? NULL : axis->start, axis->step, axis->length};
+        for (int i = 0; i < COUNT_OF(sizes); i++)
+            if (sizes[i] && ir_region_defines_size(loop->regions[0], sizes[i]))
+                return -1;
+    }
+    return found;
+}
+
+/* Finds the window that the loop writes in one carried array, if that is all it does with it.
+ * Appends the parameters and the update involved to `path`. */
+static bool find_written(Stacker *s, const Op *loop, int index, Window *window, Values *path)
+{
+    const Region *body = loop->regions[0];
+    if (loop->kind != OP_FOR || index >= carried_count(loop))
+        return false;
+    if (!map_get(&s->counted, body))
+        tally_uses(&s->uses, body);
+    map_put(s->cx, &s->counted, body, body);
+
+    Value *param = carried_params(loop).at[index], *yield = body->yields.at[index];
+    const Op *writer = yield->op;
+    if (!writer || *tally_of(&s->uses, param) != 1 || *tally_of(&s->uses, yield) != 1 ||
+        yield->index >= writer->operands.count || writer->operands.at[yield->index] != param)
+        return false;
+    vec_push(s->cx, path, param);
+    if (writer->kind == OP_UPDATE && !writer->attributes.accumulate) {
+        *window = *writer->attributes.window;
+        vec_push(s->cx, path, yield);
+    } else if (!find_written(s, writer, yield->index, window, path)) {
+        return false;
+    }
+    int axis = counter_axis(s->cx, loop, window);
+    if (axis >= 0)
+        window->axes[axis] =
+            (WindowAxis){size_const(s->cx, 0), size_const(s->cx, 1), loop->attributes.size};
+    return axis >= 0;
+}
+
+static Fate *fates_of(Stacker *s, const Op *loop)
+{
+    Fate *fates = NEW_ARRAY(s->cx, Fate, loop->regions[0]->yields.count);
+    FOR_EACH (param, carried_params(loop))
+        if (map_get(&s->stacked, param))
+            fates[param->index - 1] = FATE_STACKED;
+    return fates;
+}
+
+static bool stack_op(Cloner *c, Builder *b, const Op *op)
+{
+    Stacker *s = c->state;
+    if (op->kind == OP_FOR)
+        clone_bind_all(c, op->results, rebuild_loop(c, b, op, fates_of(s, op)));
+    else if (op->kind == OP_UPDATE && map_get(&s->stacked, op->results.at[0]))
+        clone_bind(c, op->results.at[0], clone_value(c, op->operands.at[1]));
+    else
+        return false;
+    return true;
+}
+
+static bool stack(Builder *b, const Op *loop, Values *results)
+{
+    Stacker s = {.cx = b->cx, .uses.cx = b->cx};
+    for (int i = 0; i < carried_count(loop); i++) {
+        const Value *initial = loop->operands.at[i];
+        Window written, whole = window_whole(b->cx, &initial->shape);
+        Values path = {0};
+        if (ir_is_splat(initial, NULL) && find_written(&s, loop, i, &written, &path) &&
+            window_equal(&written, &whole))
+            FOR_EACH (value, path)
+                map_put(b->cx, &s.stacked, value, value);
+    }
+    if (s.stacked.count == 0)
+        return false;
+    Cloner c = {.cx = b->cx, .rewrite = stack_op, .state = &s};
+    *results = rebuild_loop(&c, b, loop, fates_of(&s, loop));
+    return true;
+}
+
+const Function *stack_rows(Context *cx, const Function *function)
+{
+    return rewrite_loops(cx, function, stack);
+}
