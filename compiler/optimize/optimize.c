@@ -32,7 +32,9 @@ static const Function *verified(Context *cx, const Function *function, const cha
 /* Removing a carried value can let the builder simplify more, which leaves more dead code. */
 static const Function *swept(Context *cx, const Function *function)
 {
-    for (const Function *before = NULL; function != before;) {
+    enum { MOST_SWEEPS = 6 };
+    const Function *before = NULL;
+    for (int sweep = 0; sweep < MOST_SWEEPS && function != before; sweep++) {
         before = function;
         function = remove_dead_code(cx, function);
         if (function != before)

@@ -42,9 +42,7 @@ static const Size *trips_of_while(Builder *b, const Op *loop)
     if (ir_region_defines(body, limit))
         limit = ir_size(b, ir_size_of(b->cx, limit));
     const Size *start = ir_size_of(b->cx, first), *end = ir_size_of(b->cx, limit);
-    bool cannot_wrap = size_proves_nonnegative(start) && size_proves_nonnegative(end) &&
-                       (test->kind == OP_LT || !size_is_const(end, NULL));
-    if (!(cannot_wrap || (size_is(start, 0) && test->kind == OP_LT)) ||
+    if (!size_proves_nonnegative(start) ||
         vec_last(loop->operands) != ir_binary(b, test->kind, first, limit))
         return NULL;
     return size_positive_part(size_offset(size_sub(end, start), test->kind == OP_LE));
@@ -92,7 +90,8 @@ static bool solve(Builder *b, const Op *loop, Values *results)
     solved.regions[0] = ir_end(&inside, values_slice(clone_ops(&c, &inside, body), 0, yield_count));
     *results = values_concat(b->cx, ir_build(b, &solved), NO_VALUES);
 
-    Value *trips = solved.kind == OP_WHILE ? vec_last(*results) : ir_size(b, solved.attributes.size);
+    Value *trips =
+        solved.kind == OP_WHILE ? vec_last(*results) : ir_size(b, solved.attributes.size);
     if (count)
         vec_push(b->cx, results, trips);
     for (int i = 0; i < body->yields.count; i++) {
