@@ -10,6 +10,8 @@
 #include "driver/workspace.h"
 #include "ir/print.h"
 #include "support/report.h"
+#include "driver/python.h"
+#include "support/words.h"
 
 #include <fcntl.h>
 #include <llvm/Config/llvm-config.h>
@@ -63,11 +65,9 @@ static const char *executable(Session *s)
 static void run(Session *s)
 {
     compile(s);
-    Strings words = {0};
-    vec_push(s->cx, &words, s->options.subject);
-    FOR_EACH (word, s->options.program_words)
-        vec_push(s->cx, &words, word);
-    if (s->options.interpret) {
+    Strings words = STRINGS(s->options.subject);
+strings_append(s->cx, &words, s->options.program_words);
+if (s->options.interpret) {
         pthread_sigmask(SIG_SETMASK, s->signal_mask, NULL);
         s->status = interpret_program(s->cx, s->program, words);
         return;
@@ -113,7 +113,7 @@ static void build(Session *s)
     case EMIT_OBJ:
     case EMIT_STATIC:
     case EMIT_SHARED: build_for_c(s); break;
-    case EMIT_PYTHON:
+    case EMIT_PYTHON: s->outputs = python_outputs(s->cx, &s->options, s->program); break;
     case EMIT_PTX:
     case EMIT_CUBIN: BUG("no output of this kind");
     }

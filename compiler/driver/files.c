@@ -61,6 +61,16 @@ static const char *folder_of(Context *cx, const char *path)
     return dirname(context_copy(cx, path, strlen(path) + 1));
 }
 
+void file_make_folder(Context *cx, const char *path)
+{
+    if (access(path, F_OK) == 0)
+        return;
+    if (errno == ENOENT && !string_equal(folder_of(cx, path), path))
+        file_make_folder(cx, folder_of(cx, path));
+    if (mkdir(path, ACCESSPERMS) != 0 && errno != EEXIST)
+        file_fail(cx, "make the folder", path);
+}
+
 const char *file_of_runtime(Context *cx, const char *name)
 {
     const char *folder = folder_of(cx, resolved(cx, "/proc/self/exe"));

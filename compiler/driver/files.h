@@ -18,6 +18,9 @@ void files_replace(Context *cx, Outputs outputs, const Program *program);
 /* Whether the path leads to a device or a pipe, beside which no other file belongs. */
 bool file_is_stream(const char *path);
 
+/* With any missing folders above it. */
+void file_make_folder(Context *cx, const char *path);
+
 Text file_read(Context *cx, const char *path);
 void file_write_and_close(Context *cx, int file, Text contents, const char *path);
 /* "cannot VERB PATH: " and what errno says. */

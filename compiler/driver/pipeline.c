@@ -5,21 +5,19 @@
 #include "optimize/optimize.h"
 #include "support/diagnostic.h"
 #include "llvm/interface.h"
+#include "support/words.h"
 
 static void keep_entry(Context *cx, Program *program, const char *name)
 {
-    Text names = {0};
-    const char *previous = "";
+    Strings names = {0};
     int kept = 0;
     FOR_EACH (entry, program->entries) {
-        if (!string_equal(entry->name, previous))
-            text_printf(cx, &names, "%s%s", names.length ? ", " : "", entry->name);
-        previous = entry->name;
-        if (string_equal(entry->name, name))
+        strings_add_distinct(cx, &names, entry->name);
+if (string_equal(entry->name, name))
             program->entries.at[kept++] = entry;
     }
     if (!kept)
-        diag_fail(cx, USAGE_ERROR, NULL, string_printf(cx, "it has %s", text_string(&names)),
+        diag_fail(cx, USAGE_ERROR, NULL, string_printf(cx, "it has %s", strings_join(cx, names, ", ")),
                   "%s has no entry named %s", program->sources.at[0]->path, name);
     program->entries.count = kept;
 }

@@ -3,6 +3,7 @@
 #include "llvm/interface.h"
 
 #include "ir/entry.h"
+#include "support/words.h"
 
 #include <llvm-c/Core.h>
 #include <stddef.h>
@@ -89,10 +90,7 @@ static LLVMValueRef string(const Emitter *e, const char *text)
 
 static LLVMValueRef features(const Emitter *e)
 {
-    Text list = {0};
-    FOR_EACH (feature, backend_features(e->backend))
-        text_printf(e->cx, &list, "%s%s", list.length ? "," : "", feature);
-    return string(e, text_string(&list));
+    return string(e, strings_join(e->cx, backend_features(e->backend), ","));
 }
 
 /* ---- Functions ---- */

@@ -1,0 +1,103 @@
+/* The variants of an entry share one declaration, whose types are the unions of theirs. */
+#include "driver/python.h"
+
+#include "driver/describe.h"
+#include "support/words.h"
+
+#include <ctype.h>
+
+static const char *number_type(DType dtype)
+{
+    return dtype == DT_BOOL ? "bool" : dtype_is_float(dtype) ? "float" : "int";
+}
+
+static const char *scalar_type(Context *cx, DType dtype)
+{
+    if (dtype == DT_BOOL)
+        return "_np.bool_";
+    return string_printf(cx, "_np.%s%s%d", dtype_kind(dtype) == KIND_UNSIGNED ? "u" : "",
+                         number_type(dtype), 8 * dtype_bytes(dtype));
+}
+
+static const char *leaf_type(Context *cx, const dsl_result *result)
+{
+    if (result->rank > 0)
+        return string_printf(cx, "_npt.NDArray[%s]", scalar_type(cx, result->dtype));
+    return result->is_python_number ? number_type(result->dtype) : scalar_type(cx, result->dtype);
+}
+
+static const char *tree_type(Context *cx, const dsl_tree *tree, const dsl_result **next_leaf)
+{
+    Strings items = {0}, distinct = {0};
+    for (int i = 0; i < tree->child_count; i++) {
+        vec_push(cx, &items, tree_type(cx, &tree->children[i], next_leaf));
+        strings_add_distinct(cx, &distinct, vec_last(items));
+    }
+    const char *item = distinct.count == 1 ? distinct.at[0] : "_typing.Any";
+    switch ((dsl_tree_kind)tree->kind) {
+    case DSL_TREE_NONE: return "None";
+    case DSL_TREE_LEAF: return leaf_type(cx, (*next_leaf)++);
+    case DSL_TREE_TUPLE: return string_printf(cx, "tuple[%s]", items.count ? strings_join(cx, items, ", ") : "()");
+    case DSL_TREE_LIST: return string_printf(cx, "list[%s]", item);
+    case DSL_TREE_DICT: return string_printf(cx, "dict[str, %s]", item);
+    }
+    BUG("unknown kind of result");
+}
+
+static const char *parameter_type(Context *cx, const dsl_parameter *parameter)
+{
+    if (parameter->is_updated)
+        return string_printf(cx, "_npt.NDArray[%s]", scalar_type(cx, parameter->dtype));
+    return parameter->is_python_number ? number_type(parameter->dtype) : "_npt.ArrayLike";
+}
+
+static void write_docstring(Context *cx, Text *out, const char *indent, const char *doc)
+{
+    text_printf(cx, out, "%s\"\"\"", indent);
+    for (const char *c = doc; *c; c++) {
+        if (*c == '\n')
+            text_printf(cx, out, "\n%s", c[1] == '\n' ? "" : indent);
+        else if (iscntrl((unsigned char)*c))
+            text_printf(cx, out, "\\x%02x", *c);
+        else
+            text_printf(cx, out, "%s%c", *c == '"' || *c == '\\' ? "\\" : "", *c);
+    }
+    text_printf(cx, out, "\"\"\"\n\n");
+}
+
+static void write_function(Context *cx, Text *out, const dsl_entry *entry)
+{
+    Strings parameters = {0}, results = {0};
+    bool has_defaults = false;
+    for (int i = 0; i < entry->variants->parameter_count; i++) {
+        const dsl_parameter *parameter = &entry->variants->parameters[i];
+        Strings types = {0};
+        for (int k = 0; k < entry->variant_count; k++)
+            strings_add_distinct(cx, &types, parameter_type(cx, &entry->variants[k].parameters[i]));
+        has_defaults |= parameter->default_text != NULL;
+        vec_push(cx, &parameters, string_printf(cx, "%s: %s%s", parameter->name, strings_join(cx, types, " | "), has_defaults ? " = ..." : ""));
+    }
+    for (int k = 0; k < entry->variant_count; k++) {
+        const dsl_result *leaf = entry->variants[k].results;
+        strings_add_distinct(cx, &results, tree_type(cx, entry->variants[k].result_tree, &leaf));
+    }
+    text_printf(cx, out, "def %s(%s) -> %s:\n", entry->name, strings_join(cx, parameters, ", "), strings_join(cx, results, " | "));
+}
+
+Text python_stubs(Context *cx, const Program *program)
+{
+    const dsl_module *module = describe_program(cx, program);
+    Text out = {0};
+    if (module->doc)
+        write_docstring(cx, &out, "", module->doc);
+    text_printf(cx, &out, "import typing as _typing\n\nimport numpy as _np\nimport numpy.typing as _npt\n\n");
+    for (const dsl_entry *entry = module->entries; entry < module->entries + module->entry_count; entry++) {
+        if (entry->ufunc_signature)
+            text_printf(cx, &out, "%s: _np.ufunc\n", entry->name);
+        else
+            write_function(cx, &out, entry);
+        write_docstring(cx, &out, entry->ufunc_signature ? "" : "    ",
+                        entry->doc ? string_printf(cx, "%s\n\n%s", entry->signature, entry->doc) : entry->signature);
+    }
+    return out;
+}
