@@ -1,62 +1,101 @@
-# `make` builds build/dslc and, in build/runtime, what dslc links into programs. It installs nothing.
+# make             builds build/dslc and, in build/runtime, what it links into programs
+# make setup ...   installs the packages that the other goals need (Debian or Ubuntu), then makes them
+# make demo        compiles and runs an example
+# make test        lint, unit tests and the rest; `make lint FILES="a.c b.py"` checks some files
+# make format      rewrites the sources as lint wants them
+# make bench       times dslc beside JAX, PyTorch and Numba
+# make install     into PREFIX (/usr/local); also uninstall
+# make dist        packs the sources into build/dslc-VERSION.tar.gz
+# make cross TRIPLE=aarch64-linux-gnu    builds the runtime that `dslc build --triple` needs
+#
 # Settings for one machine (CC, CFLAGS, LLVM_CONFIG, ...) may go in local.mk, which git ignores.
 -include local.mk
 
 VERSION := 0.1.0
 LLVM_VERSIONS := 22 21 20 19
-LLVM_CONFIG ?= $(firstword $(foreach v,$(LLVM_VERSIONS),$(shell command -v llvm-config-$(v))) llvm-config)
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+.DELETE_ON_ERROR:
+
+ifneq ($(filter setup,$(MAKECMDGOALS)),)
+
+# The other goals get a make of their own, which finds what has just been installed.
+GOALS := $(or $(filter-out setup,$(MAKECMDGOALS)),venv)
+.PHONY: setup $(GOALS)
+setup:
+	.ci/setup $(if $(filter-out all demo install dist,$(GOALS)),test,build) $(LLVM_VERSIONS)
+	$(MAKE) $(GOALS)
+$(GOALS): setup
+	@:
+
+else
+
+BUILD ?= build
+PREFIX ?= /usr/local
+PYTHON ?= .venv/bin/python
 CFLAGS ?= -O2 -g
 RUNTIME_CFLAGS ?= -O2
-BUILD ?= build
+JOBS ?= $(shell nproc)
+MAKEFLAGS += $(if $(filter clean,$(MAKECMDGOALS)),,-j$(JOBS))
 
-MAKEFLAGS += --no-builtin-rules
-.DELETE_ON_ERROR:
-.PHONY: all objects clean
+ifndef LLVM_CONFIG
+LLVM_CONFIG := $(firstword $(foreach v,$(LLVM_VERSIONS),$(shell command -v llvm-config-$(v))) llvm-config)
+endif
+LLVM_INCLUDE := $(shell $(LLVM_CONFIG) --includedir 2>/dev/null)
+LLVM_FOUND = $(filter $(LLVM_VERSIONS:=.%),$(shell $(LLVM_CONFIG) --version 2>/dev/null))
+
+# A static LLVM starts in a quarter of the time that the shared one takes to load.
+LLVM_LINK ?= $(if $(wildcard $(shell $(LLVM_CONFIG) --libdir)/libLLVMCore.a),static,shared)
+LLVM_shared = $(shell $(LLVM_CONFIG) --link-shared --ldflags --libs)
+LLVM_static = $(shell $(LLVM_CONFIG) --link-static --ldflags --libs x86 aarch64 nvptx passes) \
+	-no-pie -Wl,--gc-sections -static-libgcc -l:libstdc++.a -l:libzstd.so.1
+RUNNER_LIBRARIES := -lcsv -lminizip -lz
+LIBRARIES = $(LLVM_$(LLVM_LINK)) -lgmp -lutf8proc $(RUNNER_LIBRARIES) -lm -pthread $(LDLIBS)
 
 LANGUAGE := -std=gnu17 -D_GNU_SOURCE -ffp-contract=off \
 	-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Werror
-LLVM_INCLUDE := $(shell $(LLVM_CONFIG) --includedir 2>/dev/null)
 COMPILER_FLAGS := $(LANGUAGE) -Icompiler -Iruntime -I$(BUILD)/generated -isystem $(LLVM_INCLUDE) \
 	-DDSLC_VERSION='"$(VERSION)"'
 RUNTIME_FLAGS := $(LANGUAGE) -Iruntime -fPIC -ffunction-sections -fdata-sections
 
-LLVM_LIBRARIES = $(shell $(LLVM_CONFIG) --link-shared --ldflags --libs)
-RUNNER_LIBRARIES := -lcsv -lminizip -lz
-LIBRARIES = $(LLVM_LIBRARIES) -lgmp -lutf8proc $(RUNNER_LIBRARIES) -lm -pthread $(LDLIBS)
-
-objects_of = $(patsubst %.c,$(BUILD)/objects/%.o,$(sort $(1)))
-GRAMMAR := $(wildcard grammar/lexer.l grammar/parser.y)
-GRAMMAR_HEADERS := $(patsubst grammar/%,$(BUILD)/generated/%.h,$(basename $(GRAMMAR)))
+objects_of = $(patsubst %.c,$(BUILD)/objects/%.o,$(sort $(wildcard $(1))))
+GRAMMAR_HEADERS := $(BUILD)/generated/lexer.h $(BUILD)/generated/parser.h
 LIBRARY_SOURCES := $(sort $(shell find compiler/library -name '*.dsl'))
-GENERATED_OBJECTS := $(GRAMMAR_HEADERS:.h=.o) $(if $(wildcard compiler/stage/embedded.h),$(BUILD)/generated/library.o)
-MAIN_OBJECT := $(call objects_of,$(wildcard compiler/driver/main.c))
-COMPILER_OBJECTS := $(filter-out $(MAIN_OBJECT),$(call objects_of,$(wildcard compiler/*/*.c)))
-CORE_OBJECTS := $(call objects_of,$(wildcard runtime/core/*.c))
-RUNNER_OBJECTS := $(call objects_of,$(wildcard runtime/runner/*.c))
+GENERATED_OBJECTS := $(GRAMMAR_HEADERS:.h=.o) $(BUILD)/generated/library.o
+MAIN_OBJECT := $(call objects_of,compiler/driver/main.c)
+COMPILER_OBJECTS := $(filter-out $(MAIN_OBJECT),$(call objects_of,compiler/*/*.c))
+CORE_OBJECTS := $(call objects_of,runtime/core/*.c)
+RUNNER_OBJECTS := $(call objects_of,runtime/runner/*.c)
 OBJECTS := $(MAIN_OBJECT) $(COMPILER_OBJECTS) $(GENERATED_OBJECTS) $(CORE_OBJECTS) $(RUNNER_OBJECTS)
 ARCHIVES := $(BUILD)/libdslc.a $(BUILD)/librunner.a $(BUILD)/runtime/libdsl.a
-RUNTIME := $(addprefix $(BUILD)/runtime/,libdsl.a runner.o dsl.h)
+# The Python binding is compiled with each extension module, so its sources are part of the runtime.
+RUNTIME_COPIES := runtime/dsl.h runtime/shared.map $(wildcard runtime/core/*.h runtime/python/*)
+RUNTIME := $(addprefix $(BUILD)/,runtime/libdsl.a runtime/runner.o $(RUNTIME_COPIES))
 UNITS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
+
+.PHONY: all objects llvm clean cross demo venv test units lint format bench install uninstall dist
 
 all: $(BUILD)/dslc $(RUNTIME)
 
 objects: $(OBJECTS)
 
+llvm:
+	$(if $(LLVM_FOUND),,$(error dslc needs LLVM 19 to 22: run `make setup`, or set LLVM_CONFIG))
+
 clean:
 	rm -rf $(BUILD)
 
-# The compiler
+# ---- The compiler ----
 
 $(BUILD)/dslc: $(MAIN_OBJECT) $(ARCHIVES)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -o $@
 
 $(BUILD)/libdslc.a: $(COMPILER_OBJECTS) $(GENERATED_OBJECTS)
 
-$(BUILD)/objects/%.o: %.c | $(GRAMMAR_HEADERS)
+$(BUILD)/objects/%.o: %.c | llvm $(GRAMMAR_HEADERS)
 	@mkdir -p $(@D)
 	$(CC) $(COMPILER_FLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
-$(BUILD)/generated/%.o: $(BUILD)/generated/%.c | $(GRAMMAR_HEADERS)
+$(BUILD)/generated/%.o: $(BUILD)/generated/%.c | llvm $(GRAMMAR_HEADERS)
 	$(CC) $(COMPILER_FLAGS) $(CFLAGS) -Wno-unused-parameter -MMD -MP -c $< -o $@
 
 $(BUILD)/generated/lexer.c $(BUILD)/generated/lexer.h &: grammar/lexer.l
@@ -70,9 +109,9 @@ $(BUILD)/generated/parser.c $(BUILD)/generated/parser.h &: grammar/parser.y
 # The folders are prerequisites so that removing a file counts as a change.
 $(BUILD)/generated/library.c: compiler/library/embed.awk $(LIBRARY_SOURCES) $(sort $(dir $(LIBRARY_SOURCES)))
 	@mkdir -p $(@D)
-	awk -f $< $(LIBRARY_SOURCES) </dev/null >$@
+	awk -f $< $(LIBRARY_SOURCES) >$@
 
-# The runtime
+# ---- The runtime ----
 
 $(BUILD)/runtime/libdsl.a: $(CORE_OBJECTS)
 $(BUILD)/librunner.a: $(RUNNER_OBJECTS)
@@ -93,34 +132,88 @@ $(BUILD)/%.a:
 	@mkdir -p $(@D)
 	rm -f $@ && $(AR) rcsD $@ $^
 
-# Tests
+cross:
+	$(if $(TRIPLE),,$(error name the system, as in `make cross TRIPLE=aarch64-linux-gnu`))
+	$(MAKE) BUILD=$(BUILD)/$(TRIPLE) CC=$(TRIPLE)-gcc AR=$(TRIPLE)-ar $(BUILD)/$(TRIPLE)/runtime/libdsl.a
+	install -D -m 644 $(BUILD)/$(TRIPLE)/runtime/libdsl.a $(BUILD)/runtime/$(TRIPLE)/libdsl.a
+
+# ---- Trying, testing and timing ----
+
+demo: all
+	$(BUILD)/dslc run docs/examples/curve_fit.dsl
+
+venv: $(if $(filter .venv/%,$(PYTHON)),.venv/installed)
+
+.venv/installed: tests/requirements.txt
+	python3 -m venv .venv
+	.venv/bin/pip install --quiet --disable-pip-version-check --no-compile -r $<
+	touch $@
+
+test: all units lint
+	BUILD=$(BUILD) $(PYTHON) -m pytest --quiet --numprocesses $(JOBS) tests
+
+units: $(UNITS)
+	set -e; for unit in $^; do $$unit; done
 
 $(UNITS): $(BUILD)/%: $(BUILD)/objects/%.o $(ARCHIVES)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -lcmocka -o $@
 
-.PHONY: units
-units: $(UNITS)
-	set -e; for unit in $^; do $$unit; done
+bench: all venv
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check -r tests/bench/requirements.txt
+	$(PYTHON) tests/bench/compare.py --dslc $(BUILD)/dslc
+	$(PYTHON) tests/bench/overhead.py --dslc $(BUILD)/dslc
 
-# Lint. `make lint FILES="a.c b.py"` checks some files; `make format` rewrites them.
+# ---- Lint ----
 
-LLVM_TOOLS = $(shell $(LLVM_CONFIG) --bindir)
-PYTHON ?= .venv/bin/python
-FILES ?= $(shell find compiler runtime tests docs -name '*.[ch]' -o -name '*.py' 2>/dev/null)
+FILES ?= $(shell find compiler runtime tests docs -name '*.[ch]' -o -name '*.py')
 C_FILES = $(filter %.c %.h,$(FILES))
 PYTHON_FILES = $(filter %.py,$(FILES))
-JOBS ?= $(shell nproc)
+TYPED_FILES = $(filter-out tests/test_%,$(PYTHON_FILES))
+LLVM_TOOLS = $(shell $(LLVM_CONFIG) --bindir)
+PYTHON_FLAGS = -DMODULE_INIT=PyInit_module $(shell $(PYTHON) -c 'import numpy, sysconfig; \
+	print("-isystem", sysconfig.get_path("include"), "-isystem", numpy.get_include())')
 
-.PHONY: lint format
-lint: $(GRAMMAR_HEADERS)
+lint: $(GRAMMAR_HEADERS) llvm venv
 	$(if $(C_FILES),$(LLVM_TOOLS)/clang-format --dry-run --Werror $(C_FILES))
-	printf '%s\n' $(filter %.c,$(FILES)) | xargs -r -P $(JOBS) -I{} $(LLVM_TOOLS)/clang-tidy --quiet {} -- $(COMPILER_FLAGS)
+	echo $(filter %.c,$(FILES)) | tr ' ' '\n' | xargs -r -P $(JOBS) -I{} \
+		$(LLVM_TOOLS)/clang-tidy --quiet {} -- $(COMPILER_FLAGS) $(PYTHON_FLAGS)
 	$(if $(PYTHON_FILES),$(PYTHON) -m ruff check --quiet $(PYTHON_FILES))
 	$(if $(PYTHON_FILES),$(PYTHON) -m ruff format --quiet --diff $(PYTHON_FILES))
+	$(if $(TYPED_FILES),$(PYTHON) -m mypy $(TYPED_FILES))
 
-format:
+format: llvm venv
 	$(if $(C_FILES),$(LLVM_TOOLS)/clang-format -i $(C_FILES))
 	$(if $(PYTHON_FILES),$(PYTHON) -m ruff format --quiet $(PYTHON_FILES))
 
+# ---- Shipping ----
+
+# Every path within the installed tree is relative, so the tree can be moved.
+ROOT = "$(DESTDIR)$(PREFIX)"
+MANUAL := share/man/man1/dslc.1
+COMPLETION := share/bash-completion/completions/dslc
+
+install: all uninstall
+	install -D -s $(BUILD)/dslc $(ROOT)/lib/dslc/dslc
+	cp -R $(BUILD)/runtime $(ROOT)/lib/dslc/
+	chmod -R a+rX $(ROOT)/lib/dslc
+	install -d $(ROOT)/bin
+	ln -s ../lib/dslc/dslc $(ROOT)/bin/dslc
+	install -D -m 644 runtime/dsl.h $(ROOT)/include/dsl.h
+	install -D -m 644 docs/dslc.1 $(ROOT)/$(MANUAL)
+	install -D -m 644 compiler/driver/completion.bash $(ROOT)/$(COMPLETION)
+	sed 's/@VERSION@/$(VERSION)/' runtime/dslc.pc.in | install -D -m 644 /dev/stdin $(ROOT)/lib/pkgconfig/dslc.pc
+
+# An installation that is being replaced stays until its successor has been built.
+uninstall: $(if $(filter install,$(MAKECMDGOALS)),all)
+	rm -rf $(foreach path,bin/dslc lib/dslc include/dsl.h lib/pkgconfig/dslc.pc $(MANUAL) $(COMPLETION),$(ROOT)/$(path))
+
+dist:
+	@mkdir -p $(BUILD)
+	tar --create --gzip --file $(BUILD)/dslc-$(VERSION).tar.gz --transform 's,^,dslc-$(VERSION)/,S' \
+		--sort=name --owner=0 --group=0 --exclude=__pycache__ compiler runtime grammar tests docs \
+		$(wildcard Makefile *.md .ci .clang-* .gitignore .mypy.ini .ruff.toml)
+
 -include $(OBJECTS:.o=.d) $(patsubst $(BUILD)/%,$(BUILD)/objects/%.d,$(UNITS))
+
+endif
