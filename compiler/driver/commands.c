@@ -7,10 +7,10 @@
 #include "driver/library.h"
 #include "driver/link.h"
 #include "driver/pipeline.h"
+#include "driver/python.h"
 #include "driver/workspace.h"
 #include "ir/print.h"
 #include "support/report.h"
-#include "driver/python.h"
 #include "support/words.h"
 
 #include <fcntl.h>
@@ -66,8 +66,8 @@ static void run(Session *s)
 {
     compile(s);
     Strings words = STRINGS(s->options.subject);
-strings_append(s->cx, &words, s->options.program_words);
-if (s->options.interpret) {
+    strings_append(s->cx, &words, s->options.program_words);
+    if (s->options.interpret) {
         pthread_sigmask(SIG_SETMASK, s->signal_mask, NULL);
         s->status = interpret_program(s->cx, s->program, words);
         return;

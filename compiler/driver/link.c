@@ -7,7 +7,6 @@
 
 #include <stdlib.h>
 
-
 static const char *c_compiler(Context *cx, const Options *options)
 {
     const char *chosen = getenv("DSLC_CC");
@@ -30,8 +29,9 @@ static const char *link_with(Context *cx, const Options *options, Text object, S
     Strings command =
         STRINGS(c_compiler(cx, options), "-o", product, workspace_file(cx, "code.o", object));
     strings_append(cx, &command, arguments);
-    strings_append(cx, &command,
-           STRINGS(core_runtime(cx, options), "-pthread", "-Wl,--gc-sections,--as-needed", "-lm"));
+    strings_append(
+        cx, &command,
+        STRINGS(core_runtime(cx, options), "-pthread", "-Wl,--gc-sections,--as-needed", "-lm"));
     workspace_run(cx, command, "dslc links with `cc`, or with the C compiler that DSLC_CC names");
     return product;
 }
@@ -51,7 +51,8 @@ const char *link_static_library(Context *cx, const Options *options, Text object
 
 const char *link_shared_library(Context *cx, const Options *options, Text object)
 {
-    const char *exports = string_printf(cx, "--version-script=%s", file_of_runtime(cx, "shared.map"));
+    const char *exports =
+        string_printf(cx, "--version-script=%s", file_of_runtime(cx, "shared.map"));
     return link_with(cx, options, object, STRINGS("-shared", "-Wl,-z,defs", "-Xlinker", exports));
 }
 

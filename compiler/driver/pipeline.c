@@ -4,8 +4,8 @@
 #include "driver/header.h"
 #include "optimize/optimize.h"
 #include "support/diagnostic.h"
-#include "llvm/interface.h"
 #include "support/words.h"
+#include "llvm/interface.h"
 
 static void keep_entry(Context *cx, Program *program, const char *name)
 {
@@ -13,11 +13,12 @@ static void keep_entry(Context *cx, Program *program, const char *name)
     int kept = 0;
     FOR_EACH (entry, program->entries) {
         strings_add_distinct(cx, &names, entry->name);
-if (string_equal(entry->name, name))
+        if (string_equal(entry->name, name))
             program->entries.at[kept++] = entry;
     }
     if (!kept)
-        diag_fail(cx, USAGE_ERROR, NULL, string_printf(cx, "it has %s", strings_join(cx, names, ", ")),
+        diag_fail(cx, USAGE_ERROR, NULL,
+                  string_printf(cx, "it has %s", strings_join(cx, names, ", ")),
                   "%s has no entry named %s", program->sources.at[0]->path, name);
     program->entries.count = kept;
 }

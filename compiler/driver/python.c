@@ -2,11 +2,11 @@
 #include "driver/python.h"
 
 #include "driver/link.h"
+#include "driver/pipeline.h"
 #include "driver/workspace.h"
 #include "ir/entry.h"
 #include "support/diagnostic.h"
 #include "support/words.h"
-#include "driver/pipeline.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -25,7 +25,7 @@ static const char question[] =
 
 static bool is_word_character(char c)
 {
-return isalnum((unsigned char)c) || c == '_';
+    return isalnum((unsigned char)c) || c == '_';
 }
 
 static const char *module_name(Context *cx, const Program *program)
@@ -38,24 +38,30 @@ static const char *module_name(Context *cx, const Program *program)
         is_valid &= is_word_character(*c);
     }
     if (!is_valid)
-        diag_fail(cx, "python-name", NULL, "name the source with ASCII letters, digits and underscores, starting with a letter",
-                  "an extension module cannot be named '%s'", program->name);
+        diag_fail(
+            cx, "python-name", NULL,
+            "name the source with ASCII letters, digits and underscores, starting with a letter",
+            "an extension module cannot be named '%s'", program->name);
     return name;
 }
 
 static void check_ufunc(Context *cx, const Entry *entry)
 {
-    if (entry_value_count(entry) > NUMPY_MOST_OPERANDS || !entry->params.count || !entry->result_count)
+    if (entry_value_count(entry) > NUMPY_MOST_OPERANDS || !entry->params.count ||
+        !entry->result_count)
         diag_fail(cx, "python-ufunc", entry->function->origin, NULL,
-                  "a NumPy ufunc has at least one parameter and one result, and at most %d in all", NUMPY_MOST_OPERANDS);
+                  "a NumPy ufunc has at least one parameter and one result, and at most %d in all",
+                  NUMPY_MOST_OPERANDS);
     for (int i = 0; i < entry_value_count(entry); i++)
         if (!entry_value_is_sized(entry, i))
-            diag_fail(cx, "python-ufunc", entry->function->origin, "annotate the result with its shape",
-                      "the shapes of a NumPy ufunc's results must follow from those of its arguments");
+            diag_fail(
+                cx, "python-ufunc", entry->function->origin, "annotate the result with its shape",
+                "the shapes of a NumPy ufunc's results must follow from those of its arguments");
 }
 
 /* NumPy knows only ASCII names and positive numbers as core dimensions. Any other gets a name. */
-static const char *core_dimension(Context *cx, const Entry *entry, const Size *size, Strings *others)
+static const char *core_dimension(Context *cx, const Entry *entry, const Size *size,
+                                  Strings *others)
 {
     const char *text = entry_size_string(entry, size);
     bool is_known = *text != '0';
@@ -73,7 +79,11 @@ static const char *numpy_signature(Context *cx, const Entry *entry)
         Strings core = {0};
         for (int axis = 1; axis < shape->rank; axis++)
             vec_push(cx, &core, core_dimension(cx, entry, shape->dims[axis], &others));
-        text_printf(cx, &signature, "%s(%s)", i == 0 ? "" : i == entry->params.count ? "->" : ",", strings_join(cx, core, ","));
+        text_printf(cx, &signature, "%s(%s)",
+                    i == 0                     ? ""
+                    : i == entry->params.count ? "->"
+                                               : ",",
+                    strings_join(cx, core, ","));
     }
     return text_string(&signature);
 }
@@ -81,7 +91,8 @@ static const char *numpy_signature(Context *cx, const Entry *entry)
 /* The lines that `question` prints. */
 static Strings ask_interpreter(Context *cx, const char *python)
 {
-    Text answer = workspace_run(cx, STRINGS(python, "-c", question), "name a Python that has NumPy with --python");
+    Text answer = workspace_run(cx, STRINGS(python, "-c", question),
+                                "name a Python that has NumPy with --python");
     Strings lines = {0};
     for (char *rest = answer.chars; rest && *rest;)
         vec_push(cx, &lines, strsep(&rest, "\n"));
@@ -95,22 +106,27 @@ Outputs python_outputs(Context *cx, const Options *options, Program *program)
 {
     const char *name = module_name(cx, program);
     FOR_EACH (entry, program->entries) {
- if (entry->ufunc_signature) { check_ufunc(cx, entry);
- entry->ufunc_signature = numpy_signature(cx, entry); } }
+        if (entry->ufunc_signature) {
+            check_ufunc(cx, entry);
+            entry->ufunc_signature = numpy_signature(cx, entry);
+        }
+    }
 
     Strings answer = ask_interpreter(cx, options->python);
-    Strings arguments = STRINGS("-O2", "-DNDEBUG", "-fvisibility=hidden", "-I", file_of_runtime(cx, "."),
-                                string_printf(cx, "-DMODULE_INIT=PyInit_%s", name),
-                                "-isystem", answer.at[1], "-isystem", answer.at[2], "-isystem", answer.at[3]);
+    Strings arguments =
+        STRINGS("-O2", "-DNDEBUG", "-fvisibility=hidden", "-I", file_of_runtime(cx, "."),
+                string_printf(cx, "-DMODULE_INIT=PyInit_%s", name), "-isystem", answer.at[1],
+                "-isystem", answer.at[2], "-isystem", answer.at[3]);
     FOR_EACH (source, STRINGS("module", "convert", "function", "ufunc"))
         vec_push(cx, &arguments, file_of_runtime(cx, string_printf(cx, "python/%s.c", source)));
     Text object = pipeline_generate(cx, options, program, THROUGH_DESCRIPTOR, BACKEND_OBJECT);
-Text library = file_read(cx, link_plugin(cx, options, object, arguments));
+    Text library = file_read(cx, link_plugin(cx, options, object, arguments));
 
     file_make_folder(cx, options->output);
     const char *stem = string_printf(cx, "%s/%s", options->output, name);
     Outputs outputs = {0};
-    vec_push(cx, &outputs, (Output){string_printf(cx, "%s.pyi", stem), python_stubs(cx, program), false});
+    vec_push(cx, &outputs,
+             (Output){string_printf(cx, "%s.pyi", stem), python_stubs(cx, program), false});
     vec_push(cx, &outputs, (Output){string_printf(cx, "%s%s", stem, answer.at[0]), library, true});
     return outputs;
 }

@@ -37,7 +37,8 @@ static const char *tree_type(Context *cx, const dsl_tree *tree, const dsl_result
     switch ((dsl_tree_kind)tree->kind) {
     case DSL_TREE_NONE: return "None";
     case DSL_TREE_LEAF: return leaf_type(cx, (*next_leaf)++);
-    case DSL_TREE_TUPLE: return string_printf(cx, "tuple[%s]", items.count ? strings_join(cx, items, ", ") : "()");
+    case DSL_TREE_TUPLE:
+        return string_printf(cx, "tuple[%s]", items.count ? strings_join(cx, items, ", ") : "()");
     case DSL_TREE_LIST: return string_printf(cx, "list[%s]", item);
     case DSL_TREE_DICT: return string_printf(cx, "dict[str, %s]", item);
     }
@@ -75,13 +76,16 @@ static void write_function(Context *cx, Text *out, const dsl_entry *entry)
         for (int k = 0; k < entry->variant_count; k++)
             strings_add_distinct(cx, &types, parameter_type(cx, &entry->variants[k].parameters[i]));
         has_defaults |= parameter->default_text != NULL;
-        vec_push(cx, &parameters, string_printf(cx, "%s: %s%s", parameter->name, strings_join(cx, types, " | "), has_defaults ? " = ..." : ""));
+        vec_push(cx, &parameters,
+                 string_printf(cx, "%s: %s%s", parameter->name, strings_join(cx, types, " | "),
+                               has_defaults ? " = ..." : ""));
     }
     for (int k = 0; k < entry->variant_count; k++) {
         const dsl_result *leaf = entry->variants[k].results;
         strings_add_distinct(cx, &results, tree_type(cx, entry->variants[k].result_tree, &leaf));
     }
-    text_printf(cx, out, "def %s(%s) -> %s:\n", entry->name, strings_join(cx, parameters, ", "), strings_join(cx, results, " | "));
+    text_printf(cx, out, "def %s(%s) -> %s:\n", entry->name, strings_join(cx, parameters, ", "),
+                strings_join(cx, results, " | "));
 }
 
 Text python_stubs(Context *cx, const Program *program)
@@ -90,14 +94,17 @@ Text python_stubs(Context *cx, const Program *program)
     Text out = {0};
     if (module->doc)
         write_docstring(cx, &out, "", module->doc);
-    text_printf(cx, &out, "import typing as _typing\n\nimport numpy as _np\nimport numpy.typing as _npt\n\n");
-    for (const dsl_entry *entry = module->entries; entry < module->entries + module->entry_count; entry++) {
+    text_printf(cx, &out,
+                "import typing as _typing\n\nimport numpy as _np\nimport numpy.typing as _npt\n\n");
+    for (const dsl_entry *entry = module->entries; entry < module->entries + module->entry_count;
+         entry++) {
         if (entry->ufunc_signature)
             text_printf(cx, &out, "%s: _np.ufunc\n", entry->name);
         else
             write_function(cx, &out, entry);
         write_docstring(cx, &out, entry->ufunc_signature ? "" : "    ",
-                        entry->doc ? string_printf(cx, "%s\n\n%s", entry->signature, entry->doc) : entry->signature);
+                        entry->doc ? string_printf(cx, "%s\n\n%s", entry->signature, entry->doc)
+                                   : entry->signature);
     }
     return out;
 }

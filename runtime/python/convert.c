@@ -9,9 +9,9 @@ _Static_assert(sizeof(npy_intp) == sizeof(int64_t), "NumPy's shapes serve as the
 int python_type_number(int64_t dtype)
 {
     static const int numbers[] = {
-        [DSL_BOOL] = NPY_BOOL,  [DSL_I8] = NPY_INT8,     [DSL_I16] = NPY_INT16,
-        [DSL_I32] = NPY_INT32,  [DSL_I64] = NPY_INT64,   [DSL_U8] = NPY_UINT8,
-        [DSL_U16] = NPY_UINT16, [DSL_U32] = NPY_UINT32,  [DSL_U64] = NPY_UINT64,
+        [DSL_BOOL] = NPY_BOOL,   [DSL_I8] = NPY_INT8,     [DSL_I16] = NPY_INT16,
+        [DSL_I32] = NPY_INT32,   [DSL_I64] = NPY_INT64,   [DSL_U8] = NPY_UINT8,
+        [DSL_U16] = NPY_UINT16,  [DSL_U32] = NPY_UINT32,  [DSL_U64] = NPY_UINT64,
         [DSL_F32] = NPY_FLOAT32, [DSL_F64] = NPY_FLOAT64,
     };
     return numbers[dtype];
@@ -51,8 +51,9 @@ static bool make_array(Argument *argument, const dsl_parameter *parameter)
     }
     if (dtype_of(argument->array) >= 0)
         return true;
-    PyErr_Format(PyExc_TypeError, "argument '%s' must hold real numbers of up to 64 bits, not %S (from %s)",
-                 parameter->name, PyArray_DESCR(argument->array), Py_TYPE(argument->given)->tp_name);
+    PyErr_Format(
+        PyExc_TypeError, "argument '%s' must hold real numbers of up to 64 bits, not %S (from %s)",
+        parameter->name, PyArray_DESCR(argument->array), Py_TYPE(argument->given)->tp_name);
     return false;
 }
 
@@ -93,7 +94,8 @@ static bool check_values_fit(Argument *argument, const dsl_parameter *parameter)
     for (int64_t i = 0, count = dsl_element_count(&source); i < count; i++) {
         if (dsl_store_number(dsl_element(&source, i), parameter->dtype, &argument->scalar))
             continue;
-        PyObject *item = PyArray_GETITEM(argument->array, (char *)source.data + i * dsl_dtype_bytes(from));
+        PyObject *item =
+            PyArray_GETITEM(argument->array, (char *)source.data + i * dsl_dtype_bytes(from));
         if (item)
             PyErr_Format(dsl_is_float(from) ? PyExc_TypeError : PyExc_ValueError,
                          "argument '%s' is declared %s, which cannot hold %R", parameter->name,
@@ -104,15 +106,17 @@ static bool check_values_fit(Argument *argument, const dsl_parameter *parameter)
     return true;
 }
 
-static bool check_updatable(const Argument *argument, const dsl_parameter *parameter)
+static bool check_updatable(Argument *argument, const dsl_parameter *parameter)
 {
     if (!PyArray_Check(argument->given) || dtype_of(argument->array) != parameter->dtype) {
-        PyErr_Format(PyExc_TypeError, "argument '%s' is updated in place, so it must be a NumPy array of %s",
+        PyErr_Format(PyExc_TypeError,
+                     "argument '%s' is updated in place, so it must be a NumPy array of %s",
                      parameter->name, dsl_dtype_name(parameter->dtype));
         return false;
     }
     if (!PyArray_ISWRITEABLE(argument->array)) {
-        PyErr_Format(PyExc_ValueError, "argument '%s' is updated in place, but is read-only", parameter->name);
+        PyErr_Format(PyExc_ValueError, "argument '%s' is updated in place, but is read-only",
+                     parameter->name);
         return false;
     }
     return true;
@@ -140,7 +144,8 @@ bool python_convert(Argument *argument, const dsl_parameter *parameter, dsl_arra
     if (!argument->array && (PyErr_Occurred() || !make_array(argument, parameter)))
         return false;
     if (!(parameter->is_updated ? check_updatable : check_values_fit)(argument, parameter) ||
-        !require(argument, parameter->dtype, parameter->is_updated ? NPY_ARRAY_INOUT_ARRAY2 : NPY_ARRAY_CARRAY_RO))
+        !require(argument, parameter->dtype,
+                 parameter->is_updated ? NPY_ARRAY_INOUT_ARRAY2 : NPY_ARRAY_CARRAY_RO))
         return false;
     *value = described(argument->array, parameter->dtype);
     return true;

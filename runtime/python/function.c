@@ -43,7 +43,8 @@ static bool refuse_name(const Function *function, const char *complaint, PyObjec
     return false;
 }
 
-static bool match_arguments(Call *call, PyObject *const *given, Py_ssize_t positional, PyObject *keywords)
+static bool match_arguments(Call *call, PyObject *const *given, Py_ssize_t positional,
+                            PyObject *keywords)
 {
     const Function *function = call->function;
     Py_ssize_t count = PyTuple_GET_SIZE(function->names);
@@ -68,7 +69,8 @@ static bool match_arguments(Call *call, PyObject *const *given, Py_ssize_t posit
             continue;
         call->arguments[i].given = PyTuple_GET_ITEM(function->defaults, i);
         if (call->arguments[i].given == Py_None)
-            return refuse_name(function, "is missing the argument", PyTuple_GET_ITEM(function->names, i));
+            return refuse_name(function, "is missing the argument",
+                               PyTuple_GET_ITEM(function->names, i));
     }
     return true;
 }
@@ -97,11 +99,14 @@ static bool check_unshared(const Call *call, int64_t updated)
 {
     const dsl_parameter *parameters = call->variant->parameters;
     for (int64_t i = 0; i < call->variant->parameter_count; i++) {
-        int shared = i == updated ? 0 : share_memory(call->arguments[updated].array, call->arguments[i].array);
+        int shared = i == updated
+                         ? 0
+                         : share_memory(call->arguments[updated].array, call->arguments[i].array);
         if (shared > 0)
-            PyErr_Format(PyExc_ValueError,
-                         "argument '%s' is updated in place, but shares memory with '%s'; pass a copy",
-                         parameters[updated].name, parameters[i].name);
+            PyErr_Format(
+                PyExc_ValueError,
+                "argument '%s' is updated in place, but shares memory with '%s'; pass a copy",
+                parameters[updated].name, parameters[i].name);
         if (shared)
             return false;
     }
@@ -152,7 +157,8 @@ static bool allocate_results(Call *call)
         if (value->rank == 0) {
             value->data = &result->scalar;
         } else if (call->variant->results[i].is_sized) {
-            result->array = PyArray_SimpleNew(value->rank, (npy_intp *)value->shape, python_type_number(value->dtype));
+            result->array = PyArray_SimpleNew(value->rank, (npy_intp *)value->shape,
+                                              python_type_number(value->dtype));
             if (!result->array)
                 return false;
             value->data = PyArray_DATA((PyArrayObject *)result->array);
@@ -256,7 +262,8 @@ static PyObject *run(Call *call)
     return tree_object(call, variant->result_tree, &(int64_t){0});
 }
 
-static PyObject *call_function(PyObject *self, PyObject *const *given, Py_ssize_t positional, PyObject *keywords)
+static PyObject *call_function(PyObject *self, PyObject *const *given, Py_ssize_t positional,
+                               PyObject *keywords)
 {
     const Function *function = PyModule_GetState(self);
     const dsl_entry *entry = function->entry;
@@ -287,12 +294,14 @@ static bool describe_parameter(Function *function, Py_ssize_t index)
     const dsl_parameter *parameter = &function->entry->variants->parameters[index];
     PyObject *name = PyUnicode_InternFromString(parameter->name);
     PyTuple_SET_ITEM(function->names, index, name);
-    PyObject *fallback = name ? python_literal(parameter->default_text ? parameter->default_text : "None") : NULL;
+    PyObject *fallback =
+        name ? python_literal(parameter->default_text ? parameter->default_text : "None") : NULL;
     PyTuple_SET_ITEM(function->defaults, index, fallback);
     if (!fallback)
         return false;
-    PyUnicode_AppendAndDel(&function->doc, PyUnicode_FromFormat(fallback == Py_None ? "%s%U" : "%s%U=%R",
-                                                                index ? ", " : "", name, fallback));
+    PyUnicode_AppendAndDel(&function->doc,
+                           PyUnicode_FromFormat(fallback == Py_None ? "%s%U" : "%s%U=%R",
+                                                index ? ", " : "", name, fallback));
     return function->doc;
 }
 

@@ -75,8 +75,8 @@ bool python_call_end(int status)
 
 PyObject *python_literal(const char *text)
 {
-    PyObject *names = Py_BuildValue("{sOsOsdsdsdsd}", "true", Py_True, "false", Py_False, "nan", NAN,
-                                    "NaN", NAN, "inf", INFINITY, "Infinity", INFINITY);
+    PyObject *names = Py_BuildValue("{sOsOsdsdsdsd}", "true", Py_True, "false", Py_False, "nan",
+                                    NAN, "NaN", NAN, "inf", INFINITY, "Infinity", INFINITY);
     PyObject *value = names ? PyRun_String(text, Py_eval_input, names, names) : NULL;
     Py_XDECREF(names);
     return value;

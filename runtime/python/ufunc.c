@@ -29,8 +29,9 @@ typedef struct {
 
 static int64_t operand_dtype(const dsl_variant *variant, int64_t index)
 {
-    return index < variant->parameter_count ? variant->parameters[index].dtype
-                                            : variant->results[index - variant->parameter_count].dtype;
+    return index < variant->parameter_count
+               ? variant->parameters[index].dtype
+               : variant->results[index - variant->parameter_count].dtype;
 }
 
 /* ---- Shapes ---- */
@@ -70,8 +71,9 @@ static int bind(dsl_worker *worker, const Loop *loop, npy_intp *core_sizes, int6
             npy_intp *size = &core_sizes[core_places(ufunc, i)[axis - 1]];
             if (*size != -1 && *size != values[i].shape[axis])
                 return dsl_fail(worker, DSL_VALUE_ERROR,
-                                "%s: core dimension %d of output %d should be %zd, not %zd", ufunc->name,
-                                axis - 1, i - ufunc->nin, (npy_intp)values[i].shape[axis], *size);
+                                "%s: core dimension %d of output %d should be %zd, not %zd",
+                                ufunc->name, axis - 1, i - ufunc->nin,
+                                (npy_intp)values[i].shape[axis], *size);
             *size = values[i].shape[axis];
         }
     }
@@ -105,7 +107,8 @@ static void describe_operand(const Loop *loop, int index, char *data, const npy_
     npy_intp bytes = operand->element_bytes;
     for (int axis = operand->rank - 1; axis >= 0; axis--) {
         if (axis > 0)
-            operand->strides[axis] = steps[loop->ufunc->nargs + loop->ufunc->core_offsets[index] + axis - 1];
+            operand->strides[axis] =
+                steps[loop->ufunc->nargs + loop->ufunc->core_offsets[index] + axis - 1];
         operand->is_buffered |= operand->shape[axis] > 1 && operand->strides[axis] != bytes;
         operand->item_bytes = bytes;
         bytes *= operand->shape[axis];
@@ -114,7 +117,8 @@ static void describe_operand(const Loop *loop, int index, char *data, const npy_
 
 static Extent extent_of(const Operand *operand)
 {
-    return python_extent(operand->data, operand->rank, operand->shape, operand->strides, operand->element_bytes);
+    return python_extent(operand->data, operand->rank, operand->shape, operand->strides,
+                         operand->element_bytes);
 }
 
 /* Buffers each output that overlaps an input. Returns whether an item may read what an earlier one
@@ -137,7 +141,7 @@ static bool separate_outputs(const PyUFuncObject *ufunc, Operand *operands)
 static void copy_elements(char *to, npy_intp to_step, const char *from, npy_intp from_step,
                           npy_intp count, npy_intp bytes)
 {
-#define COPY(size)                           \
+#define COPY(size)                       \
     for (npy_intp i = 0; i < count; i++) \
     memcpy(to + i * to_step, from + i * from_step, size)
     if (to_step == bytes && from_step == bytes)
@@ -155,12 +159,14 @@ static void copy_elements(char *to, npy_intp to_step, const char *from, npy_intp
 
 /* Copies `length` places along an axis of the operand, from `strided` on, to or from a buffer.
  * Returns the end of what it copied there. */
-static char *transfer(const Operand *operand, int axis, npy_intp length, char *strided, char *buffer, bool is_output)
+static char *transfer(const Operand *operand, int axis, npy_intp length, char *strided,
+                      char *buffer, bool is_output)
 {
     npy_intp step = operand->strides[axis], bytes = operand->element_bytes;
     if (axis + 1 < operand->rank) {
         for (npy_intp i = 0; i < length; i++)
-            buffer = transfer(operand, axis + 1, operand->shape[axis + 1], strided + i * step, buffer, is_output);
+            buffer = transfer(operand, axis + 1, operand->shape[axis + 1], strided + i * step,
+                              buffer, is_output);
         return buffer;
     }
     if (is_output)
@@ -179,7 +185,8 @@ static size_t buffer_bytes(const Operand *operand, npy_intp block)
 /* ---- The loop ---- */
 
 /* `values` holds the buffers of the operands that have one. */
-static bool run_block(const Loop *loop, const Operand *operands, dsl_array *values, int64_t *sizes, npy_intp first)
+static bool run_block(const Loop *loop, const Operand *operands, dsl_array *values, int64_t *sizes,
+                      npy_intp first)
 {
     const PyUFuncObject *ufunc = loop->ufunc;
     for (int i = 0; i < ufunc->nargs; i++) {
@@ -191,11 +198,13 @@ static bool run_block(const Loop *loop, const Operand *operands, dsl_array *valu
             transfer(operand, 0, sizes[0], start, values[i].data, false);
     }
     dsl_worker *worker = python_call_begin();
-    if (!worker || !python_call_end(loop->variant->call(worker, sizes, values, loop->variant->user)))
+    if (!worker ||
+        !python_call_end(loop->variant->call(worker, sizes, values, loop->variant->user)))
         return false;
     for (int i = ufunc->nin; i < ufunc->nargs; i++)
         if (operands[i].is_buffered)
-            transfer(&operands[i], 0, sizes[0], operands[i].data + first * operands[i].strides[0], values[i].data, true);
+            transfer(&operands[i], 0, sizes[0], operands[i].data + first * operands[i].strides[0],
+                     values[i].data, true);
     return true;
 }
 
@@ -279,7 +288,8 @@ static PyUFuncObject *ufunc_with_tables(const dsl_entry *entry, const char *doc,
 {
     int count = (int)entry->variant_count, inputs = (int)entry->variants->parameter_count;
     int operands = inputs + (int)entry->variants->result_count;
-    Loop *loops = PyArray_malloc((size_t)count * (sizeof(Loop) + 2 * sizeof(void *) + (size_t)operands) + strlen(doc) + 1);
+    Loop *loops = PyArray_malloc(
+        (size_t)count * (sizeof(Loop) + 2 * sizeof(void *) + (size_t)operands) + strlen(doc) + 1);
     if (!loops)
         return (PyUFuncObject *)PyErr_NoMemory();
     PyUFuncGenericFunction *functions = (PyUFuncGenericFunction *)(loops + count);
@@ -289,13 +299,15 @@ static PyUFuncObject *ufunc_with_tables(const dsl_entry *entry, const char *doc,
         functions[i] = run_loop;
         states[i] = &loops[i];
         for (int k = 0; k < operands; k++)
-            types[i * operands + k] = (char)python_type_number(operand_dtype(&entry->variants[i], k));
+            types[i * operands + k] =
+                (char)python_type_number(operand_dtype(&entry->variants[i], k));
     }
     bool has_core = dsl_dimension_count(entry->variants) > operands;
     PyUFuncObject *ufunc = (PyUFuncObject *)PyUFunc_FromFuncAndDataAndSignatureAndIdentity(
         functions, states, types, count, inputs, operands - inputs,
         identity ? PyUFunc_IdentityValue : PyUFunc_None, entry->name,
-        strcpy(types + count * operands, doc), 0, has_core ? entry->ufunc_signature : NULL, identity);
+        strcpy(types + count * operands, doc), 0, has_core ? entry->ufunc_signature : NULL,
+        identity);
     if (!ufunc) {
         PyArray_free(loops);
         return NULL;
