@@ -65,7 +65,7 @@ static bool is_array_work(const Op *op)
 static bool is_worth_batching(Batcher *t, bool *needs_guard)
 {
     bool has_work = false;
-    map_put(t->cx, &t->varying, loop_counter(t->loop), t);
+    map_put(t->cx, &t->varying, counter_of(t->loop), t);
     FOR_EACH (op, t->loop->regions[0]->ops) {
         FOR_EACH (used, ir_uses(t->cx, op))
             if (varies(t, used))
@@ -176,7 +176,7 @@ static Window window_of_every_trip(const Batcher *t, const Window *window)
  * Returns the place of the trips among its axes, or -1. */
 static int swept_window(const Batcher *t, const Window *window, Window *swept)
 {
-    const Atom *counter = size_as_atom(ir_size_of(t->cx, loop_counter(t->loop)));
+    const Atom *counter = size_as_atom(ir_size_of(t->cx, counter_of(t->loop)));
     Window own = *window;
     int place = -1;
     for (int k = 0, ranges = 0; k < own.rank; ranges += own.axes[k++].step != NULL) {
@@ -297,7 +297,8 @@ static Value *batch_op(Batcher *t, Builder *b, const Op *op)
     case OP_GATHER:
         if (varies(t, op->operands.at[0]))
             return ir_gather(b, x.at[0], with_trip_index(b, values_slice(x, 1, x.count)));
-        return ir_gather(b, clone_value(&t->values, op->operands.at[0]), values_slice(x, 1, x.count));
+        return ir_gather(b, clone_value(&t->values, op->operands.at[0]),
+                         values_slice(x, 1, x.count));
     case OP_SCATTER:
         return ir_scatter(b, x.at[0], with_trip_index(b, values_slice(x, 2, x.count)), x.at[1],
                           a->accumulate);
@@ -319,7 +320,8 @@ static Value *summed_update(Batcher *t, Builder *b, const Op *op)
 {
     Value *x = summed(t, b, op->operands.at[0]), *part = op->operands.at[1];
     if (op->kind == OP_SCATTER)
-        return ir_scatter(b, x, all_batched(t, b, values_slice(op->operands, 2, op->operands.count)),
+        return ir_scatter(b, x,
+                          all_batched(t, b, values_slice(op->operands, 2, op->operands.count)),
                           batched(t, b, part), true);
     Window window;
     if (!window_varies(t, op->attributes.window)) {
@@ -375,7 +377,7 @@ static Values batch_body(Batcher *t, Builder b)
 {
     const Region *body = t->loop->regions[0];
     const Origin *loop_origin = b.origin;
-    clone_bind(&t->values, loop_counter(t->loop), ir_iota(&b, DT_I64, &(Shape){1, {t->count}}, 0));
+    clone_bind(&t->values, counter_of(t->loop), ir_iota(&b, DT_I64, &(Shape){1, {t->count}}, 0));
     FOR_EACH (op, body->ops) {
         b.origin = op->origin;
         if (!varies(t, op))

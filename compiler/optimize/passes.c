@@ -10,7 +10,7 @@ int carried_count(const Op *loop)
     return loop->regions[0]->params.count - 1;
 }
 
-Value *loop_counter(const Op *loop)
+Value *counter_of(const Op *loop)
 {
     return loop->regions[0]->params.at[0];
 }

@@ -21,7 +21,7 @@ const Function *order_reads_first(Context *cx, const Function *function);
 
 bool is_loop(const Op *op);
 int carried_count(const Op *loop);
-Value *loop_counter(const Op *loop);
+Value *counter_of(const Op *loop);
 Values carried_params(const Op *loop);
 /* Whether the loop makes at least one trip. */
 Value *loop_runs(Builder *b, const Op *loop);

@@ -80,7 +80,7 @@ static bool solve(Builder *b, const Op *loop, Values *results)
     Cloner c = {.cx = b->cx};
     Builder inside = ir_begin_loop(b, solved.attributes.size);
     Value *counter = inside.region->params.at[0];
-    clone_bind(&c, loop_counter(loop), counter);
+    clone_bind(&c, counter_of(loop), counter);
     for (int i = 0; i < carried; i++) {
         Value *param = carried_params(loop).at[i];
         clone_param(&c, &inside, param);

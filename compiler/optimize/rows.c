@@ -17,7 +17,7 @@ static int counter_axis(Context *cx, const Op *loop, const Window *window)
     int found = -1;
     for (int k = 0; k < window->rank && !window->axes[k].step; k++)
         found = k;
-    if (found < 0 || window->axes[found].start != ir_size_of(cx, loop_counter(loop)))
+    if (found < 0 || window->axes[found].start != ir_size_of(cx, counter_of(loop)))
         return -1;
     for (int k = 0; k < window->rank; k++) {
         const WindowAxis *axis = &window->axes[k];
