@@ -169,7 +169,7 @@ bench: all venv
 FILES ?= $(shell find compiler runtime tests docs -name '*.[ch]' -o -name '*.py')
 C_FILES = $(filter %.c %.h,$(FILES))
 PYTHON_FILES = $(filter %.py,$(FILES))
-TYPED_FILES = $(filter-out tests/test_%,$(PYTHON_FILES))
+TYPED_FILES = $(filter-out tests/test_% tests/bench/%/cases.py,$(PYTHON_FILES))
 LLVM_TOOLS = $(shell $(LLVM_CONFIG) --bindir)
 PYTHON_FLAGS = -DMODULE_INIT=PyInit_module $(shell $(PYTHON) -c 'import numpy, sysconfig; \
 	print("-isystem", sysconfig.get_path("include"), "-isystem", numpy.get_include())')

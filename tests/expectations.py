@@ -47,7 +47,8 @@ class Case:
     """A program and what it expects. Each check gives None, or what went wrong."""
 
     def __init__(self, path):
-        self.path, self.notes, self.calls, self.refusal_texts = path, {}, [], []
+        self.path, self.notes, self.calls = path, {}, []
+        self.refusal_texts: list[str] = []
         self.text = path.read_text(encoding="utf-8-sig")
         for key, value in re.findall(rf"^# ({KEYS})(?::[ \t]*(.*)|[ \t]*)$", self.text, re.M):
             if key == "call":

@@ -1,6 +1,7 @@
 """The parser against Python's own: the same trees and scopes, and errors that explain."""
 
 import ast
+import inspect
 import re
 import subprocess
 import symtable
@@ -142,6 +143,12 @@ def f(a, *b, c=outer, **d):
     assert local.split()[:4] == ["a", "b", "c", "d"]
     assert free.split() == ["int", "j", "n", "o", "k", "l", "decorator", "default", "z"]
     assert inner == ("x", " z a inner")
+
+
+@pytest.mark.parametrize("text", ["", " a ", "a\n\n    b\n      c\n    ", "\n  a\n   b\n\n  c\n"])
+def test_docstrings_lose_their_margin(unparse, text):
+    [cleaned] = re.findall(r"#doc (.*)", unparse(f"def f(): {text!r}")[0])
+    assert ast.literal_eval(cleaned) == inspect.cleandoc(text).strip()
 
 
 def test_jumps_stop_at_their_loop_or_function(unparse):

@@ -86,7 +86,7 @@ typedef struct {
     AstParameters parameters;
     AstExpr *returns;      /* the result's annotation, or NULL */
     AstExprs decorators;   /* outermost first */
-    const char *docstring; /* as written, or NULL; it is also still the body's first statement */
+    const char *docstring; /* without its margin or surrounding blanks, or NULL */
     AstBlock body;
     AstScope scope;
 } AstFunction;
@@ -299,7 +299,7 @@ unsigned ast_block_jumps(AstBlock block);
 
 typedef struct {
     const Source *source;
-    const char *docstring; /* or NULL */
+    const char *docstring; /* as a function's */
     AstBlock body;
     AstScope scope;
 } AstModule;

@@ -155,11 +155,36 @@ static AstParameters classify_parameters(Parser *p, AstParameters written)
     return parameters;
 }
 
-static const char *docstring_of(AstBlock body)
+/* The least indentation of the lines after the first, leaving out blank ones. */
+static size_t margin_of(const char *text)
 {
-    if (body.count == 0 || body.at[0]->kind != AST_EXPRESSION)
+    size_t margin = SIZE_MAX;
+    while ((text = strchr(text, '\n'))) {
+        size_t blanks = strspn(++text, " \t");
+        if (text[blanks] && text[blanks] != '\n' && blanks < margin)
+            margin = blanks;
+    }
+    return margin;
+}
+
+static const char *docstring_of(Parser *p, AstBlock body)
+{
+    if (body.count == 0 || body.at[0]->kind != AST_EXPRESSION ||
+        body.at[0]->value->kind != AST_STRING)
         return NULL;
-    return body.at[0]->value->kind == AST_STRING ? body.at[0]->value->string : NULL;
+    const char *written = body.at[0]->value->string;
+    size_t margin = margin_of(written);
+    Text clean = {0};
+    for (const char *at = written + strspn(written, " \t\n"); *at;) {
+        size_t line = strcspn(at, "\n");
+        line += at[line] == '\n';
+        text_append(p->cx, &clean, at, line);
+        size_t blanks = strspn(at + line, " \t");
+        at += line + (blanks < margin ? blanks : margin);
+    }
+    while (clean.length > 0 && strchr(" \t\n", clean.chars[clean.length - 1]))
+        clean.length--;
+    return string_copy(p->cx, text_string(&clean), clean.length);
 }
 
 AstFunction *build_function(Parser *p, const char *name, Span span, AstParameters written,
@@ -167,7 +192,7 @@ AstFunction *build_function(Parser *p, const char *name, Span span, AstParameter
 {
     return MAKE(p->cx, AstFunction, .name = name, .span = span,
                 .parameters = classify_parameters(p, written), .returns = returns,
-                .docstring = docstring_of(body), .body = body);
+                .docstring = docstring_of(p, body), .body = body);
 }
 
 AstExpr *build_lambda(Parser *p, Span span, Span keyword, AstParameters written, AstExpr *result)
@@ -187,6 +212,6 @@ const char *build_dotted_name(Parser *p, Span span, const char *package, const c
 
 AstModule *build_module(Parser *p, AstBlock body)
 {
-    return MAKE(p->cx, AstModule, .source = p->source, .docstring = docstring_of(body),
+    return MAKE(p->cx, AstModule, .source = p->source, .docstring = docstring_of(p, body),
                 .body = body);
 }

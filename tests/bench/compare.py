@@ -32,8 +32,10 @@ import sys
 import tempfile
 import time
 import types
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -49,7 +51,7 @@ PEER_ENV = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**33)}
 @dataclass
 class Benchmark:
     source: Path
-    case: type
+    case: Any
 
     @property
     def name(self):
@@ -104,10 +106,10 @@ def find_benchmarks(folders=None):
 class Peer:
     """How to make a peer's version of a job, and to move data to it and back."""
 
-    make: object
-    upload: object = np.asarray
-    wait: object = id
-    download: object = np.asarray
+    make: Callable
+    upload: Callable = np.asarray
+    wait: Callable = id
+    download: Callable = np.asarray
 
 
 def open_jax(case):
@@ -168,7 +170,8 @@ def time_peer(benchmark, name, size, out):
     function = peer.make()
     setup_s = time.perf_counter() - start
     args = [peer.upload(a) if isinstance(a, np.ndarray) else a for a in benchmark.inputs(size)]
-    times, spent = [], 0.0
+    times: list[float] = []
+    spent = 0.0
     while len(times) < 12 or spent < 1.0:
         start = time.perf_counter()
         result = function(*args)

@@ -10,7 +10,7 @@ Where language.md departs from JAX (type promotion follows NumPy; a branch that 
 selected adds no NaN to a gradient), language.md is right and this file is not.
 On JAX an update is not seen by the caller or through another name, indexes are not checked,
 and a gradient's dict comes back sorted.
-Sizes in annotations are never checked, and vmap and the ufunc decorators need a non-empty batch.
+Sizes in annotations are never checked.
 """
 
 from __future__ import annotations
@@ -66,10 +66,10 @@ class Annotations(ast.NodeTransformer):
         for i, decorator in enumerate(node.decorator_list):
             if ast.unparse(decorator).split("(")[0] == "vectorize":
                 layout = ",".join(f"({core})" for core in cores)
-                node.decorator_list[i] = ast.parse(f"guvectorize({layout!r})").body[0].value
+                node.decorator_list[i] = ast.parse(f"guvectorize({layout!r})", mode="eval").body
         result = node.returns.value if isinstance(node.returns, ast.Subscript) else node.returns
         if isinstance(result, ast.Name) and result.id in DTYPES:
-            node.decorator_list.append(ast.parse(f"_returns({result.id})").body[0].value)
+            node.decorator_list.append(ast.parse(f"_returns({result.id})", mode="eval").body)
         node.returns = None
         node.body = prologue + node.body
         return node
@@ -132,7 +132,7 @@ def tree_map(f, *trees):
 
 
 def tree_leaves(tree):
-    leaves = []
+    leaves: list = []
     tree_map(leaves.append, tree)
     return leaves
 
@@ -149,6 +149,16 @@ def map_axes(f, axes, *trees):
 def looping_transforms(xp):
     """vmap and the ufunc decorators as plain loops, so that bodies may branch on values."""
 
+    def on_blank_row(f, in_axes, args):
+        """An empty batch has no row to learn the results' shapes from, so one is made up."""
+        try:
+            return f(*map_axes(lambda axis, leaf: leaf.sum(axis, leaf.dtype), in_axes, args))
+        except (IndexError, ValueError) as error:
+            raise NotImplementedError("cannot tell the shapes of an empty batch") from error
+
+    def stack_nothing(axis, leaf):
+        return xp.repeat(xp.expand_dims(leaf, axis), 0, axis)
+
     def vmap(f, in_axes=0, out_axes=0):
         def mapped(*args):
             sizes = set()
@@ -162,7 +172,9 @@ def looping_transforms(xp):
             def stack(axis, *leaves):
                 return xp.stack([xp.asarray(leaf) for leaf in leaves], axis)
 
-            return map_axes(stack, out_axes, *map(row, range(sizes.pop())))
+            if size := sizes.pop():
+                return map_axes(stack, out_axes, *map(row, range(size)))
+            return map_axes(stack_nothing, out_axes, on_blank_row(f, in_axes, args))
 
         return mapped
 
@@ -177,13 +189,13 @@ def looping_transforms(xp):
                 *(shape[:cut] for shape, cut in zip(shapes, cuts, strict=False))
             )
             axes = [0 if cut else None for cut in cuts]
-            args = [
+            spread = [
                 xp.broadcast_to(arg, outer + shape[cut:]) if cut else arg
                 for arg, shape, cut in zip(args, shapes, cuts, strict=False)
             ]
             for _ in outer:
                 f = vmap(f, axes)
-            return f(*args)
+            return f(*spread)
 
         return lambda f: functools.partial(call, f)
 
@@ -191,6 +203,10 @@ def looping_transforms(xp):
         return lambda f: lambda *args, **kwargs: xp.asarray(f(*args, **kwargs), dtype=dtype)[()]
 
     return {"vmap": vmap, "guvectorize": guvectorize, "_returns": returns}
+
+
+def numpy_world():
+    return numpy, {}, {}
 
 
 def jax_world():
@@ -234,7 +250,7 @@ def load(path, use_jax=None):
     tree = ast.parse(path.read_text(encoding="utf-8-sig"), str(path))
     if use_jax is None:
         use_jax = any(isinstance(n, ast.Name) and n.id in NEEDS_JAX for n in ast.walk(tree))
-    xp, modules, names = jax_world() if use_jax else (numpy, {}, {})
+    xp, modules, names = jax_world() if use_jax else numpy_world()
     tree = Annotations().visit(tree)
     if use_jax:
         tree = FunctionalUpdates().visit(tree)
@@ -261,5 +277,5 @@ def run(path, *args, entry="main"):
     if "_updated" in scope:
         import jax.numpy
 
-        args = [jax.numpy.asarray(a) if isinstance(a, numpy.ndarray) else a for a in args]
+        args = tuple(jax.numpy.asarray(a) if isinstance(a, numpy.ndarray) else a for a in args)
     return [numpy.asarray(leaf) for leaf in tree_leaves(scope[entry](*args))]

@@ -46,7 +46,7 @@ def _specialize(module, args):
 
 
 def run(text, *args):
-    args = [np.asarray(a) for a in args]
+    args = tuple(map(np.asarray, args))
     device = jax.devices("cpu")[0]
     with mlir.make_ir_context(), ir.Location.unknown():
         module = _parse(text)

@@ -206,6 +206,10 @@ static void print_function(const AstFunction *function, int depth)
     printf(" /");
     FOR_EACH (name, function->scope.free)
         printf(" %s", name);
+    if (function->docstring) {
+        printf("\n#doc ");
+        print_string(function->docstring);
+    }
     print_block(function->body, depth + 1);
 }
 

@@ -1,0 +1,1 @@
+"""Benchmarks of dslc and its peers. compare.py runs them."""

@@ -1,0 +1,168 @@
+#!/usr/bin/env python3
+"""Compare NumPy, the IR interpreter, -O0 and optimised code on random programs.
+
+    fuzz.py 0 1000                  try those seeds, and print each kind of fault once, shrunk
+    fuzz.py 17 --show               print a seed's program
+    fuzz.py 0 100 --build='--cpu haswell' --mode optimised
+
+Each program runs at several sizes. Optimised code must give the same bits on 1 and 3 threads.
+"""
+
+import argparse
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
+from harness import MODES, Program, prepare, read_results
+from oracle import Oracle, Unjudged
+from programs import generate, make_arguments
+from shrink import shrink
+
+TIMEOUT_S, SHRINK_S = 30, 60
+
+
+@dataclass
+class Fault:
+    mode: str
+    kind: str
+    detail: str
+    sizes: dict
+
+    @property
+    def signature(self):
+        """What stays the same while a program is shrunk."""
+        is_message = self.kind in ("refused", "crashed", "failed")
+        message = self.detail.split("error: ")[-1].partition("\n")[0] * is_message
+        return self.mode, self.kind, re.sub(r"`[^`]*`|[(\[].*[)\]]|%?\d+|\b[nmk]\b", "", message)
+
+
+class Trial:
+    """One program, and the calls of it that Python can judge."""
+
+    def __init__(self, text, all_sizes, folder, options):
+        self.source, self.folder, self.options = folder / "random.dsl", folder, options
+        self.source.write_text(text + "\n")
+        self.calls, self.excused = [], False
+        for sizes in all_sizes:
+            try:
+                self.calls.append((sizes, Oracle(text, make_arguments(text, sizes))))
+            except (Unjudged, SyntaxError, AttributeError, IndexError):
+                continue
+
+    def first_fault(self, modes):
+        for mode in modes if any(oracle.want is not None for _, oracle in self.calls) else ():
+            if fault := self.check(mode):
+                return fault
+        return None
+
+    def check(self, mode):
+        sizes = self.calls[0][0]
+        try:
+            flags = shlex.split(self.options.build) * (mode != "interpreted")
+            built, command = prepare(self.source, mode, self.folder / "random", *flags)
+            if built.returncode:
+                self.excused = built.returncode == 1 and ".copy()" in hint_of(built.stderr)
+                kind = "refused" if built.returncode == 1 else "crashed"
+                return None if self.excused else Fault(mode, kind, built.stderr, sizes)
+            for sizes, oracle in self.calls:
+                if found := self.check_call(Program(command, self.folder), mode, oracle):
+                    return Fault(mode, found[0], found[1], sizes)
+        except subprocess.TimeoutExpired:
+            return Fault(mode, "hung", "", sizes)
+        return None
+
+    def check_call(self, program, mode, oracle):
+        """None, or a kind of fault and its detail."""
+        out, first = self.folder / "results.npz", None
+        for threads in (1, 3) if mode == "optimised" else (1,):
+            arguments = [a if a.ndim else a[()] for a in oracle.arguments]
+            done = program.run(*arguments, "-o", out, "--threads", threads, timeout=TIMEOUT_S)
+            if done.returncode not in (0, 1):
+                return "crashed", done.stderr or f"status {done.returncode}"
+            if oracle.want is None:
+                return None if done.returncode else ("unchecked", "NumPy raises an error")
+            if done.returncode:
+                return "failed", done.stderr
+            results = read_results(out)
+            if difference := oracle.disagreement(results):
+                return "mistyped" if "has type" in difference else "wrong", difference
+            bits = [result.tobytes() for result in results]
+            if bits != (first := first or bits):
+                return "unsteady", "the bits depend on the number of threads"
+        return None
+
+
+def hint_of(diagnostic):
+    return diagnostic.partition("hint:")[2]
+
+
+def minimise(text, fault, folder, options):
+    deadline, smallest = time.monotonic() + SHRINK_S, fault
+
+    def fails(candidate, sizes):
+        nonlocal smallest
+        if time.monotonic() > deadline:
+            return False
+        found = Trial(candidate, [sizes], folder, options).first_fault([fault.mode])
+        if found and found.signature == fault.signature:
+            smallest = found
+        return smallest is found
+
+    return shrink(text, fault.sizes, fails)[0], smallest
+
+
+def report(seed, text, fault):
+    words = [str(a.tolist()).replace(" ", "").lower() for a in make_arguments(text, fault.sizes)]
+    print(f"# seed {seed}, {fault.mode}: {fault.kind} at {fault.sizes}")
+    print(*(f"#   {line[:200]}" for line in fault.detail.splitlines()[:8]), text, sep="\n")
+    if sum(map(len, words)) < 400:
+        print("# call:", *words)
+    print(flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("first", type=int, help="the first seed")
+    parser.add_argument("end", type=int, nargs="?", help="one past the last seed")
+    parser.add_argument("--mode", action="append", choices=MODES)
+    parser.add_argument("--build", default="", help="more options for dslc build")
+    parser.add_argument("--show", action="store_true", help="print the programs and run nothing")
+    parser.add_argument("--examples", type=int, default=1, help="to print of each kind of fault")
+    parser.add_argument("--no-shrink", action="store_true")
+    options = parser.parse_args()
+
+    outcomes: Counter = Counter()
+    faults: Counter = Counter()
+    with tempfile.TemporaryDirectory() as scratch:
+        for seed in range(options.first, options.end or options.first + 1):
+            text, all_sizes = generate(seed)
+            if options.show:
+                print(f"# seed {seed} at {all_sizes}\n{text}\n")
+                continue
+            trial = Trial(text, all_sizes, Path(scratch), options)
+            fault = trial.first_fault(options.mode or MODES[::-1])
+            judged = "agreed" if trial.calls else "not judged"
+            outcomes["faulty" if fault else "refused an alias" if trial.excused else judged] += 1
+            if not fault:
+                continue
+            faults[fault.signature] += 1
+            if faults[fault.signature] <= options.examples:
+                shrunk = not options.no_shrink and minimise(text, fault, Path(scratch), options)
+                report(seed, *(shrunk or (text, fault)))
+    for signature, count in faults.most_common():
+        print(f"{count:5}", *signature)
+    print(", ".join(f"{count} {outcome}" for outcome, count in outcomes.most_common()))
+    return int(bool(faults))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,366 @@
+"""Random programs: statements over random expressions, and arguments to call them with."""
+
+import ast
+import math
+import random
+import textwrap
+from contextlib import contextmanager
+from dataclasses import replace
+
+import numpy as np
+from expressions import Expressions
+from model import (
+    F64,
+    SHORT_NAMES,
+    Dim,
+    Expr,
+    Unfit,
+    cast,
+    derived_dims,
+    insert,
+    on_axis,
+    put,
+    tuple_text,
+    type_text,
+)
+
+# Empty, single, and on both sides of each vector width, tile and share of a thread.
+SMALL_SIZES = [1, 2, 2, 3, 3, 4, 5, 6, 7]
+SIZES = [1, 2, 3, 7, 8, 9, 15, 16, 17, 31, 33, 63, 64, 65, 127, 129, 257]
+LARGE_SIZES = [513, 1025, 2049, 4097, 8193, 16385, 32769, 65537, 131073, 262145]
+MAX_WORK, MAX_TRIPS = 1_200_000, 2500
+
+
+class Statements(Expressions):
+    """Each rule gives a list of lines."""
+
+    def __init__(self, rng):
+        super().__init__(rng)
+        self.count = 0
+        self.depth = rng.choice([1, 2, 2, 3])
+        simple = {
+            self.define: 8,
+            self.rebind: 2,
+            self.accumulate: 3,
+            self.update_part: 6,
+            self.update_masked: 1,
+            self.scatter: 1,
+            self.swap: 0.5,
+            self.define_mask: 0.3,
+            self.jump: 0.7,
+        }
+        compound = {
+            self.branch: 1.5,
+            self.for_range: 3,
+            self.for_rows: 0.7,
+            self.while_loop: 0.8,
+            self.collect: 0.4,
+            self.call: 0.6,
+            self.vmap: 1.2,
+            self.vectorize: 1,
+            self.derivative: 1.5,
+        }
+        self.simple = self.emphasise(simple)
+        self.all_statements = self.simple | self.emphasise(compound)
+
+    def fresh(self, prefix):
+        self.count += 1
+        return f"{prefix}{self.count}"
+
+    @contextmanager
+    def inside(self, **changes):
+        outer, self.scope = self.scope, self.scope.nested(**changes)
+        try:
+            yield
+        finally:
+            self.scope = outer
+
+    def declare(self, prefix, shape, dtype, writable=True):
+        variable = Expr(self.fresh(prefix), shape, dtype, is_view=True)
+        self.scope.variables.append(variable)
+        if writable:
+            self.scope.writable.append(variable)
+        return variable
+
+    def bind(self, value):
+        return [f"{self.declare('v', value.shape, value.dtype)} = {value}"]
+
+    def owned(self, value):
+        """Usually a copy of a view; otherwise an alias, which dslc may refuse to update."""
+        copies = value.is_view and value.shape and self.chance(0.93)
+        return value.moved("{0}.copy()", value.shape) if copies else value
+
+    def target_array(self):
+        return self.choose([v for v in self.scope.writable if v.shape])
+
+    def block(self, count, nesting):
+        rules = self.all_statements if nesting > 0 else self.simple
+        return [line for _ in range(count) for line in self.attempt(rules, nesting - 1)]
+
+    def body(self, nesting):
+        """A block that changes something outside it."""
+        self.choose(self.scope.writable)
+        effects = {self.rebind: 1, self.accumulate: 2, self.update_part: 4}
+        with self.inside():
+            lines = self.block(self.choose([0, 1, 1, 2]), nesting)
+        return indent(lines + self.attempt(effects, 0))
+
+    def define(self, _):
+        return self.bind(self.owned(self.expr(self.shape(), self.depth)))
+
+    def rebind(self, _):
+        target = self.choose(self.scope.writable)
+        return [f"{target} = {self.owned(self.typed(target.shape, target.dtype, self.depth))}"]
+
+    def store(self, place, shape, dtype, operators=("=", "=", "+=", "+=", "-=", "*=")):
+        operator = self.choose(operators)
+        if dtype.kind == "b" and operator != "=":
+            operator = self.choose(["|=", "^="])
+        return [f"{place} {operator} {cast(self.broadcastable(shape, self.depth), dtype)}"]
+
+    def accumulate(self, _):
+        target = self.choose(self.scope.writable)
+        return self.store(target, target.shape, target.dtype, ("+=", "+=", "-=", "*="))
+
+    def update_part(self, _):
+        target = self.target_array()
+        indexes, kept = [], []
+        for dim in target.shape:
+            counted = any(bound == dim for _, bound in self.scope.counters)
+            if self.chance(0.75 if counted else 0.2):
+                indexes.append(self.position(dim))
+                continue
+            parts = [d for d in derived_dims(dim) + self.scope.dims if d.base == dim and d.indexes]
+            part = self.choose(parts) if self.chance(0.5) else dim
+            indexes.append(self.choose(part.indexes if part != dim else [":", ":", "::-1"]))
+            kept.append(part)
+        with self.inside():
+            self.scope.variables += [target] * 2
+            return self.store(f"{target}[{', '.join(indexes)}]", tuple(kept), target.dtype)
+
+    def update_masked(self, _):
+        target = self.target_array()
+        lead = self.rng.randint(1, len(target.shape))
+        mask = self.condition(target.shape[:lead], 1)
+        if self.chance(0.3):
+            return [f"{target}[{mask}] = {self.typed(target.shape, target.dtype, 1)}[{mask}]"]
+        return self.store(f"{target}[{mask}]", target.shape[lead:], target.dtype)
+
+    def scatter(self, _):
+        target = self.target_array()
+        axis, count = self.axis_of(target.shape), self.dim()
+        indexes = self.positions((count,), target.shape[axis], 1)
+        shape = put(target.shape, axis, count)
+        if axis == 0 and self.chance(0.6):
+            return [f"np.add.at({target}, {indexes}, {self.typed(shape, target.dtype, 1)})"]
+        return self.store(f"{target}[{on_axis(axis, indexes.text)}]", shape, target.dtype)
+
+    def swap(self, _):
+        a = self.choose(self.scope.writable)
+        if a.shape and self.chance(0.4):
+            places = [tuple_text(map(self.position, a.shape)) for _ in range(2)]
+            a, b = (f"{a}[{place}]" for place in places)
+        else:
+            alike = [v for v in self.scope.writable if v != a and replace(v, text=a.text) == a]
+            b = self.choose(alike)
+        return [f"{a}, {b} = {b}, {a}"]
+
+    def define_mask(self, _):
+        dim, name = self.plain_dim(), self.fresh("mask")
+        line = f"{name} = {self.condition((dim,), 1)}"
+        self.scope.dims.append(Dim(f"int({name}.sum())", dim, (name,)))
+        return [line]
+
+    def test(self):
+        counters = [name for name, _ in self.scope.counters]
+        if counters and self.chance(0.4):
+            return f"{self.choose(counters)} {self.choose(['% 2 == 0', '> 1', '== 0', '% 3'])}"
+        if self.chance(0.2):
+            return f"{self.test()} {self.choose(['and', 'or', 'and not'])} {self.test()}"
+        return self.condition((), 1).text
+
+    def jump(self, _):
+        if not self.scope.in_loop:
+            raise Unfit
+        return [f"if {self.test()}:", f"    {self.choose(['break', 'continue'])}"]
+
+    def branch(self, nesting):
+        lines = [f"if {self.test()}:", *self.body(nesting)]
+        if self.chance(0.2):
+            lines += [f"elif {self.test()}:", *self.body(nesting)]
+        return lines + ["else:", *self.body(nesting)] * self.chance(0.5)
+
+    @contextmanager
+    def counting(self, dim, **changes):
+        """The scope of a loop whose counter stays below `dim`."""
+        i = self.fresh("i")
+        with self.inside(**{"trips": (*self.scope.trips, dim), "in_loop": True} | changes):
+            self.scope.counters.append((i, dim))
+            if self.chance(0.25):
+                self.scope.dims.append(Dim(i, dim, (f":{i}", f"{dim.size} - {i}:")))
+            yield i
+
+    def loop_dim(self):
+        written = [dim for v in self.scope.writable for dim in v.shape]
+        return self.choose(written) if written and self.chance(0.7) else self.dim()
+
+    def for_range(self, nesting):
+        dim = self.loop_dim()
+        n = dim.size
+        ranges = [n, n, n, n, f"1, {n}", f"{n} - 1, -1, -1", f"0, {n}, 2", f"1, {n} - 1"]
+        for outer, bound in self.scope.counters:
+            ranges += [outer, f"{outer} + 1, {n}"] * (bound == dim)
+        with self.counting(dim) as i:
+            return [f"for {i} in range({self.choose(ranges)}):", *self.body(nesting)]
+
+    def for_rows(self, nesting):
+        shape = (self.loop_dim(), *self.shape()[:1])
+        rows = self.expr(shape, 1)
+        with self.counting(shape[0]) as i:
+            row = self.declare("row", shape[1:], rows.dtype, writable=False)
+            return [f"for {i}, {row} in enumerate({self.owned(rows)}):", *self.body(nesting)]
+
+    def while_loop(self, nesting):
+        dim = self.loop_dim()
+        also = f" and {self.test()}" * self.chance(0.6)
+        with self.counting(dim) as i:
+            header = [f"{i} = -1", f"while {i} + 1 < {dim.size}{also}:", f"    {i} += 1"]
+            return header + self.body(nesting)
+
+    def collect(self, _):
+        dim, items = self.dim(), self.fresh("items")
+        with self.counting(dim) as i:
+            item = self.expr((), self.depth)
+            lines = [f"{items} = []", f"for {i} in range({dim.size}):"]
+            lines.append(f"    {items}.append({item})")
+        return lines + self.bind(
+            Expr(f"np.array({items}, {type_text(item.dtype)})", (dim,), item.dtype)
+        )
+
+    def function(self, parameters, nesting, trips=(), result=None, own=True, annotate=False):
+        """The lines of a `def` with parameters like the given values, its name and its result."""
+        name = self.fresh("f")
+        with self.inside(writable=[], in_loop=False, trips=self.scope.trips + trips):
+            names = [self.declare("a", p.shape, p.dtype, writable=own) for p in parameters]
+            shape, dtype = result or (self.choose([names[0].shape, self.shape()[:2]]), None)
+            lines = self.block(self.choose([0, 1, 2, 3]), nesting)
+            value = self.involve(shape, self.depth - 1, self.choose(self.scope.writable or names))
+            value = cast(value, dtype or value.dtype)
+            if result:
+                for v in self.scope.writable[-2:]:
+                    value = replace(value, text=f"({value} + np.sum(np.sin({cast(v, dtype)})))")
+            if self.chance(0.2):
+                early = self.owned(self.typed(shape, value.dtype, 1))
+                lines += [f"if {self.test()}:", f"    return {early}"]
+        signature = ", ".join(annotated(p) if annotate else p.text for p in names)
+        lines = [f"def {name}({signature}):", *indent([*lines, f"return {self.owned(value)}"])]
+        return lines, name, value
+
+    def call(self, nesting):
+        """A call that may update the caller's array."""
+        target = self.target_array()
+        hidden = [v for v in self.scope.variables if v != target]
+        with self.inside(variables=hidden):
+            lines, name, result = self.function([target], nesting)
+        return lines + self.bind(replace(result, text=f"{name}({target})"))
+
+    def vmap(self, nesting):
+        batch = self.dim()
+        shapes = [self.shape()[:2] for _ in range(self.choose([1, 1, 2]))]
+        axes = [self.rng.randint(0, len(shape)) for shape in shapes]
+        arguments = [self.expr(insert(s, a, batch), 1) for s, a in zip(shapes, axes, strict=True)]
+        rows = [replace(x, shape=shape) for x, shape in zip(arguments, shapes, strict=True)]
+        lines, name, result = self.function(rows, nesting, (batch,))
+        out = self.rng.randint(0, len(result.shape))
+        text = f"vmap({name}, {tuple_text(axes)}, {out})({', '.join(x.text for x in arguments)})"
+        return lines + self.bind(Expr(text, insert(result.shape, out, batch), result.dtype))
+
+    def vectorize(self, nesting):
+        outer = tuple(self.dim() for _ in range(self.choose([1, 1, 2])))
+        core = (self.plain_dim(),) * self.chance(0.4)
+        arguments = [self.expr(outer + core, 1), self.broadcastable(outer, 1)]
+        rows = [replace(arguments[0], shape=core), replace(arguments[1], shape=())]
+        lines, name, result = self.function(rows, nesting, outer, own=False, annotate=True)
+        value = Expr(f"{name}({arguments[0]}, {arguments[1]})", outer + result.shape, result.dtype)
+        return ["@vectorize", *lines, *self.bind(value)]
+
+    def derivative(self, nesting):
+        """A slope in some direction, by either mode, at a point that is off the inputs' grid."""
+        shape = self.shape()
+        point = f"{self.typed(shape, F64, 0)} * 0.731 + 0.123"
+        direction = self.typed(shape, F64, 0)
+        lines, name, _ = self.function([direction], nesting, result=((), F64))
+        forward = f"jvp({name}, ({point},), ({direction},))[1]"
+        reverse = f"np.vdot(grad({name})({point}), {direction})"
+        return lines + self.bind(Expr(self.choose([forward, reverse, reverse]), (), F64))
+
+    def program(self):
+        lines = self.block(self.rng.randint(1, 7), self.choose([1, 2, 2, 3]))
+        if not self.scope.variables:
+            lines += self.define(0)
+        variables = self.scope.variables
+        results = [v.text for v in variables if v == variables[-1] or self.chance(0.6)]
+        anchors = [Expr(f"{dim.size}s", (dim,), F64) for dim in self.names]
+        signature = ", ".join(map(annotated, self.parameters + anchors))
+        body = "\n".join(indent([*lines, f"return {tuple_text(results)}"]))
+        return ast.unparse(ast.parse(f"import numpy as np\ndef main({signature}):\n{body}"))
+
+    def affordable(self, sizes):
+        def product(dims):
+            return math.prod(max(1, sizes.get(d.root.size) or size_of(d.root)) for d in dims)
+
+        return all(
+            product(trips) <= MAX_TRIPS and product(trips + shape) <= MAX_WORK
+            for trips, shape in self.work
+        )
+
+    def draw_sizes(self, pool, first_pool=None):
+        """Sizes from a pool, one of them from another, or None if the program would be too slow."""
+        for _ in range(40):
+            sizes = {dim.size: self.choose(pool) for dim in self.names}
+            sizes[self.choose(self.names).size] = self.choose(first_pool or pool)
+            if self.affordable(sizes):
+                return sizes
+        return None
+
+
+def size_of(dim):
+    return int(dim.size) if dim.size.isdigit() else 0
+
+
+def indent(lines):
+    return textwrap.indent("\n".join(lines), "    ").splitlines()
+
+
+def annotated(variable):
+    dims = f"[{', '.join(dim.size for dim in variable.shape)}]" * bool(variable.shape)
+    return f"{variable}: {SHORT_NAMES[variable.dtype.name]}{dims}"
+
+
+def generate(seed):
+    """The text of a program, and several sets of sizes to run it at."""
+    writer = Statements(random.Random(seed))
+    text = writer.program()
+    pools = [(SMALL_SIZES,), (SMALL_SIZES, [0, 0, 1]), (SIZES,), (SIZES,), (SIZES, LARGE_SIZES)]
+    return text, [sizes for pool in pools if (sizes := writer.draw_sizes(*pool))]
+
+
+def make_arguments(text, sizes):
+    """Arguments for `main`. Each depends only on its name and shape, so shrinking keeps them.
+    Floats lie on a coarse grid, which makes ties; at a few sizes some are not finite."""
+    long_names = {short: long for long, short in SHORT_NAMES.items()}
+    arguments = []
+    for parameter in ast.parse(text).body[-1].args.args:
+        kind, _, dims = ast.unparse(parameter.annotation).partition("[")
+        shape = [sizes[d] if d in sizes else int(d) for d in dims[:-1].split(", ") if d]
+        rng = np.random.default_rng([*parameter.arg.encode(), *shape])
+        values: np.ndarray = rng.integers(-12, 13, shape)
+        if kind[0] == "f":
+            values = values / 4
+            if sum(sizes.values()) % 7 == 0:
+                odd = rng.choice([np.nan, np.inf, -np.inf], shape)
+                values = np.where(rng.random(shape) < 0.05, odd, values)
+        arguments.append(
+            np.asarray(values > 0 if kind == "bool" else values).astype(long_names[kind])
+        )
+    return arguments
