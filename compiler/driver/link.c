@@ -6,6 +6,7 @@
 #include "support/words.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 static const char *c_compiler(Context *cx, const Options *options)
 {
@@ -38,7 +39,11 @@ static const char *link_with(Context *cx, const Options *options, Text object, S
 
 const char *link_executable(Context *cx, const Options *options, Text object)
 {
-    return link_with(cx, options, object, STRINGS(file_of_runtime(cx, "runner.o")));
+    Strings arguments = STRINGS(file_of_runtime(cx, "runner.o"));
+    /* Where binutils has it, gold links a program in little over half of ld's time. */
+    if (access("/usr/bin/ld.gold", X_OK) == 0)
+        vec_push(cx, &arguments, "-fuse-ld=gold");
+    return link_with(cx, options, object, arguments);
 }
 
 const char *link_static_library(Context *cx, const Options *options, Text object)
