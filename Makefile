@@ -173,11 +173,23 @@ TYPED_FILES = $(filter-out tests/test_% tests/bench/%/cases.py,$(PYTHON_FILES))
 LLVM_TOOLS = $(shell $(LLVM_CONFIG) --bindir)
 PYTHON_FLAGS = -DMODULE_INIT=PyInit_module $(shell $(PYTHON) -c 'import numpy, sysconfig; \
 	print("-isystem", sysconfig.get_path("include"), "-isystem", numpy.get_include())')
+TIDY := $(addprefix tidy/,$(filter %.c,$(FILES)))
+# C that calls compiled modules includes the headers of the .dsl files in its folder.
+CALLERS := docs/examples/embedding tests/bench/overhead tests/embedding
+CALLER_HEADERS := $(patsubst %.dsl,$(BUILD)/headers/%.h,$(wildcard $(CALLERS:=/*.dsl)))
 
-lint: $(GRAMMAR_HEADERS) llvm venv
-	$(if $(C_FILES),$(LLVM_TOOLS)/clang-format --dry-run --Werror $(C_FILES))
-	echo $(filter %.c,$(FILES)) | tr ' ' '\n' | xargs -r -P $(JOBS) -I{} \
-		$(LLVM_TOOLS)/clang-tidy --quiet {} -- $(COMPILER_FLAGS) $(PYTHON_FLAGS)
+$(BUILD)/headers/%.h: %.dsl $(BUILD)/dslc $(RUNTIME)
+	@mkdir -p $(@D)
+	$(BUILD)/dslc build -O0 $< -o $(@:.h=.o)
+
+.PHONY: $(TIDY)
+$(filter $(patsubst %,tidy/%/%,$(CALLERS)),$(TIDY)): $(CALLER_HEADERS)
+$(TIDY): tidy/%: $(GRAMMAR_HEADERS) llvm venv
+	@$(LLVM_TOOLS)/clang-tidy --quiet $* -- $(COMPILER_FLAGS) -I$(BUILD)/headers/$(*D) \
+		$(if $(filter runtime/python/%,$*),$(PYTHON_FLAGS))
+
+lint: $(TIDY) llvm venv
+	@$(if $(C_FILES),$(LLVM_TOOLS)/clang-format --dry-run --Werror $(C_FILES))
 	$(if $(PYTHON_FILES),$(PYTHON) -m ruff check --quiet $(PYTHON_FILES))
 	$(if $(PYTHON_FILES),$(PYTHON) -m ruff format --quiet --diff $(PYTHON_FILES))
 	$(if $(TYPED_FILES),$(PYTHON) -m mypy $(TYPED_FILES))
