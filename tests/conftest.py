@@ -60,6 +60,12 @@ def dslc(tmp_path):
     return Folder(tmp_path)
 
 
+@pytest.fixture(scope="module")
+def module_dslc(tmp_path_factory):
+    """The same, for programs that all the tests of a file share."""
+    return Folder(tmp_path_factory.mktemp("module"))
+
+
 @pytest.fixture(params=MODES)
 def mode(request):
     """Repeats a test with optimised code, with -O0 and on the IR interpreter."""

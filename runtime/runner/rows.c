@@ -137,7 +137,11 @@ bool runner_next_row(Rows *rows)
         rows->count = 0;
         rows->text.bytes = rows->starts.bytes = 0;
         rows->is_comment = rows->has_ended = false;
-        feed(rows, handle_comment(rows, take_line(rows)));
+        Bytes line = take_line(rows);
+        feed(rows, handle_comment(rows, line));
+        /* This is how a table of one column tells an empty cell from an empty row. */
+        if (line.size == 2 && memcmp(line.data, "\"\"", 2) == 0)
+            rows->filled = rows->count;
         while (!rows->has_ended && !rows->is_comment && rows->next < rows->end)
             feed(rows, take_line(rows));
         rows->has_open_quote = !rows->has_ended;

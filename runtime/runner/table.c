@@ -8,8 +8,15 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
+#include <strings.h>
 
 enum { SAMPLE_ROWS = 64 };
+
+/* What the cells say about the point or the comma, either of which may mark decimals. */
+typedef struct {
+    bool is_proved;            /* some cell has it where it cannot group thousands */
+    const char *doubtful_cell; /* the first that has it where it can, as in 1,234, and its place */
+} Mark;
 
 typedef struct {
     Session *session;
@@ -18,13 +25,11 @@ typedef struct {
     Buffer elements;
     int64_t height;
     int64_t width, width_line; /* the cells that each row has, and the row that set that */
+    int64_t total_line;        /* of the latest row, if its label says that it sums the others */
     int64_t pick_count;
     int64_t *picks;     /* the columns to read; NULL for all */
     const char **names; /* and their names */
-    /* Decimal marks. One that the separator does not suggest might group thousands instead. */
-    char usual_mark, seen_mark;
-    bool mark_is_proved;
-    const char *doubtful_cell; /* the first with an unusual mark, and its place */
+    Mark point, comma;
     Buffer spelling;
 } Table;
 
@@ -105,7 +110,6 @@ static Sample open_rows(Table *t, Bytes file)
         }
     }
     t->rows = runner_open_rows(t->session, file, separator);
-    t->usual_mark = separator == ';' ? ',' : '.';
     return best;
 }
 
@@ -125,30 +129,37 @@ static const char *place(Table *t, int64_t column)
     return text;
 }
 
-/* Whether the mark in "1,234" or "12.500" could be one that groups thousands. */
 static bool could_group(const char *cell, const char *mark)
 {
+    if (strlen(mark) != 4 || strspn(mark + 1, "0123456789") != 3)
+        return false;
     const char *start = cell + strcspn(cell, "0123456789");
-    return start < mark && mark - start <= 3 && *start != '0' && strlen(mark) == 4 &&
-           strspn(mark + 1, "0123456789") == 3;
+    return start < mark && mark - start <= 3 && *start != '0';
 }
 
-static void check_mark(Table *t, int64_t column, const char *cell)
+static void note_mark(Table *t, int64_t column, const char *cell)
 {
-    const char *mark = cell;
-    while (*mark && *mark != '.' && *mark != ',')
-        mark++;
-    if (!*mark || (*mark == t->seen_mark && t->mark_is_proved))
+    const char *at = cell;
+    while (*at && *at != '.' && *at != ',')
+        at++;
+    Mark *mark = *at == '.' ? &t->point : &t->comma;
+    if (!*at || (mark->is_proved && mark->doubtful_cell))
         return;
-    if (t->seen_mark && *mark != t->seen_mark)
+    if (!could_group(cell, at))
+        mark->is_proved = true;
+    else if (!mark->doubtful_cell)
+        mark->doubtful_cell = runner_string(t->session, "%s: %s", place(t, column), quote(t, cell));
+}
+
+/* A mark is trusted if the separator or some cell speaks for it, and no cell for the other. */
+static void check_mark(Table *t, const Mark *mark, const Mark *other)
+{
+    bool wants_comma = t->rows->separator == ';', is_usual = wants_comma == (mark == &t->comma);
+    if (mark->doubtful_cell && (other->is_proved || !(is_usual || mark->is_proved)))
         runner_fail(t->session, STATUS_FAULT,
-                    "%s: %s has '%c' where earlier numbers have '%c'\n"
-                    "hint: use one decimal mark throughout, and no thousands separators",
-                    place(t, column), quote(t, cell), *mark, t->seen_mark);
-    t->seen_mark = *mark;
-    t->mark_is_proved = *mark == t->usual_mark || !could_group(cell, mark);
-    if (!t->mark_is_proved && !t->doubtful_cell)
-        t->doubtful_cell = runner_string(t->session, "%s: %s", place(t, column), quote(t, cell));
+                    "%s is ambiguous: it may have three decimals, or a thousands separator\n"
+                    "hint: write all decimals with a %s, and no thousands separators",
+                    mark->doubtful_cell, wants_comma ? "comma" : "point");
 }
 
 static void read_cell(Table *t, int64_t column, void *element)
@@ -172,7 +183,7 @@ static void read_cell(Table *t, int64_t column, void *element)
     if (status == NUMBER_DOES_NOT_FIT)
         runner_fail(t->session, STATUS_FAULT, "%s: the value %s %s", place(t, column),
                     quote(t, cell), runner_misfit(t->session, t->dtype));
-    check_mark(t, column, cell);
+    note_mark(t, column, cell);
 }
 
 static void read_row(Table *t)
@@ -193,12 +204,28 @@ static void read_row(Table *t)
     for (int64_t i = 0; i < t->pick_count; i++)
         read_cell(t, t->picks ? t->picks[i] : i, elements + i * bytes);
     t->height++;
+    const char *label = runner_cell(rows, 0);
+    t->total_line =
+        t->picks && (strcasecmp(label, "total") == 0 || strcasecmp(label, "grand total") == 0)
+            ? rows->line
+            : 0;
 }
 
 static bool is_title(const Rows *rows, const Census *census, const Sample *sample)
 {
     return rows->filled != sample->last_filled && census->words >= census->numbers &&
            census->words > 0 && (!census->starts_with_number || rows->separator == ' ');
+}
+
+/* Whether a row of text under the header is rather a damaged row of data. With one column, where a
+ * title and a header look alike, that takes a number among its words: "about 1.5". */
+static bool follows_header(const Rows *rows, int64_t header_filled, const Sample *sample)
+{
+    if (rows->filled != header_filled || rows->filled != sample->last_filled)
+        return false;
+    const char *space = strrchr(runner_cell(rows, 0), ' ');
+    return rows->filled > 1 || (space && runner_is_number(space + 1)) ||
+           isdigit((unsigned char)*runner_cell(rows, 0));
 }
 
 /* Moves to the first row of data, if there is one, for a table that is read whole. */
@@ -212,10 +239,9 @@ static bool find_data(Table *t, const Sample *sample)
             continue;
         Census census = take_census(t, rows);
         bool is_text = census.words && !census.numbers;
-        bool is_second_header = is_text && rows->filled > 1 && rows->filled == header_filled &&
-                                rows->filled == sample->last_filled;
-        if (rows->has_open_quote || is_second_header ||
-            !(is_text || is_title(rows, &census, sample))) {
+        bool is_data = is_text ? follows_header(rows, header_filled, sample)
+                               : !is_title(rows, &census, sample);
+        if (is_data || rows->has_open_quote) {
             /* Columns at the right that are empty throughout are not part of the table. */
             bool has_header = header_count == rows->count;
             int64_t used = sample->most_filled > rows->filled ? sample->most_filled : rows->filled;
@@ -245,19 +271,29 @@ static void split_names(Table *t, const char *columns)
     t->picks = RUNNER_NEW(t->session, int64_t, t->pick_count);
 }
 
-/* The first column from `start` on whose cell is `name`, or -1. */
-static int64_t find_cell(const Rows *rows, const char *name, int64_t start)
+enum { NO_COLUMN = -1, SEVERAL_COLUMNS = -2 };
+
+static int64_t match_cells(const Rows *rows, const char *name,
+                           int (*compare)(const char *, const char *))
 {
-    for (int64_t column = start; column < rows->filled; column++)
-        if (strcmp(runner_cell(rows, column), name) == 0)
-            return column;
-    return -1;
+    int64_t found = NO_COLUMN;
+    for (int64_t column = 0; column < rows->filled; column++)
+        if (compare(runner_cell(rows, column), name) == 0)
+            found = found == NO_COLUMN ? column : SEVERAL_COLUMNS;
+    return found;
+}
+
+/* Case matters only where it tells columns apart. */
+static int64_t find_column(const Rows *rows, const char *name)
+{
+    int64_t exact = match_cells(rows, name, strcmp);
+    return exact == NO_COLUMN ? match_cells(rows, name, strcasecmp) : exact;
 }
 
 static const char *first_missing_name(const Table *t, const Rows *rows)
 {
     for (int64_t i = 0; i < t->pick_count; i++)
-        if (find_cell(rows, t->names[i], 0) < 0)
+        if (find_column(rows, t->names[i]) == NO_COLUMN)
             return t->names[i];
     return NULL;
 }
@@ -266,8 +302,8 @@ static void adopt_header(Table *t)
 {
     const Rows *rows = t->rows;
     for (int64_t i = 0; i < t->pick_count; i++) {
-        t->picks[i] = find_cell(rows, t->names[i], 0);
-        if (find_cell(rows, t->names[i], t->picks[i] + 1) >= 0)
+        t->picks[i] = find_column(rows, t->names[i]);
+        if (t->picks[i] == SEVERAL_COLUMNS)
             runner_fail(t->session, STATUS_FAULT, "row %" PRId64 ": two columns are named %s",
                         rows->line, quote(t, t->names[i]));
     }
@@ -326,11 +362,13 @@ dsl_array runner_parse_table(Session *session, Bytes file, const char *columns, 
         if (!t.rows->is_comment)
             read_row(&t);
     } while (runner_next_row(t.rows));
-    if (t.seen_mark && !t.mark_is_proved)
+    if (t.total_line && t.height > 1)
         runner_fail(session, STATUS_FAULT,
-                    "%s is ambiguous: its '%c' may be a decimal mark or may group thousands\n"
-                    "hint: write decimals with '%c', and no thousands separators",
-                    t.doubtful_cell, t.seen_mark, t.usual_mark);
+                    "row %" PRId64 " is labelled as a total, so it may not be data\n"
+                    "hint: delete the row, start it with #, or change its label",
+                    t.total_line);
+    check_mark(&t, &t.point, &t.comma);
+    check_mark(&t, &t.comma, &t.point);
 
     int64_t *shape = RUNNER_NEW(session, int64_t, 2);
     shape[0] = t.height;
