@@ -6,6 +6,7 @@ import os
 import pty
 import resource
 import subprocess
+import zipfile
 
 import numpy as np
 import pytest
@@ -220,6 +221,13 @@ def test_npz_supplies_parameters_by_name(call, tmp_path, save):
     assert printed(call("main", "a.npz", "10")) == [[40, 60]]
     assert printed(call("main", "a.npz", "x=a.npz:y")) == [[12, 16]]
     assert "holds 'y', 'note', 'x'" in call("same", "a.npz:z", status=1).stderr
+
+
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_npz_with_the_64_bit_fields_of_a_large_archive(call, tmp_path, monkeypatch, save):
+    monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 100)
+    save(tmp_path / "a.npz", x=[1, 2], y=[3, 4])
+    assert printed(call("main", "a.npz")) == [[8, 12]]
 
 
 def test_damaged_npz_files(call, tmp_path):

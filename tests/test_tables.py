@@ -102,7 +102,7 @@ def test_numbers_round_as_in_python(read, form):
         ("1,abc\n3,4\n", "", "row 1, column 2: 'abc' is not a number"),
         ("x,y\nfoo,bar\n3,4\n", "", "row 2, column 1: 'foo' is not a number"),
         ("NA,NA\n3,4\n", "", "row 1, column 1: 'NA' is not a number"),
-        ("x\nabout 1.5\n2\n", "", "row 2, column 1: 'about 1.5' is not a number"),
+        ("x\nabout 1.5\n2\n", "", "row 2, column 1: the row is neither a header nor"),
         ("1,2\n#DIV/0!,4\n", "", "row 2, column 1: '#DIV/0!' is not a number"),
         ("1,2\n0x10,4\n", "", "'0x10' is not a number"),
         ("1,2\n3,1e999\n", "", "is too large for f64"),

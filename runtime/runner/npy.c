@@ -147,6 +147,7 @@ typedef struct {
     dsl_dtype dtype; /* half and extended floats become f32 and f64 */
     size_t bytes;    /* in the file */
     bool is_swapped;
+    bool is_native; /* any bytes are a valid element as they are */
 } ElementFormat;
 
 static ElementFormat parse_descr(Session *session, const char *descr)
@@ -159,6 +160,7 @@ static ElementFormat parse_descr(Session *session, const char *descr)
     size_t bytes = format.bytes;
     if (*kind == 'f')
         bytes = bytes == 2 ? sizeof(float) : bytes == sizeof(long double) ? sizeof(double) : bytes;
+    format.is_native = !format.is_swapped && bytes == format.bytes && *kind != 'b';
     for (; end && !*end && format.dtype <= DSL_F64; format.dtype++)
         if (kind_of(format.dtype) == *kind && (size_t)dsl_dtype_bytes(format.dtype) == bytes)
             return format;
@@ -184,6 +186,10 @@ static float half_to_float(uint16_t half)
 static void decode(Session *session, const char *from, ElementFormat format, const dsl_array *to)
 {
     int64_t count = dsl_element_count(to);
+    if (format.is_native) {
+        memcpy(to->data, from, (size_t)count * format.bytes);
+        return;
+    }
     for (int64_t i = 0; i < count; i++, from += format.bytes) {
         union {
             char bytes[sizeof(long double)];
@@ -221,8 +227,7 @@ dsl_array runner_parse_npy(Session *session, Bytes file)
     require_bytes(session, file.size - start, bytes, data);
 
     int64_t stride = dsl_dtype_bytes(format.dtype), strides[MAX_ARRAY_RANK];
-    if (format.is_swapped || format.bytes != (size_t)stride || format.dtype == DSL_BOOL ||
-        (uintptr_t)array.data % format.bytes) {
+    if (!format.is_native || (uintptr_t)array.data % format.bytes) {
         array = runner_new_array(session, format.dtype, h->rank, h->shape);
         decode(session, file.data + start, format, &array);
     }

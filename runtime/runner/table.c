@@ -217,46 +217,53 @@ static bool is_title(const Rows *rows, const Census *census, const Sample *sampl
            census->words > 0 && (!census->starts_with_number || rows->separator == ' ');
 }
 
-/* Whether a row of text under the header is rather a damaged row of data. With one column, where a
- * title and a header look alike, that takes a number among its words: "about 1.5". */
-static bool follows_header(const Rows *rows, int64_t header_filled, const Sample *sample)
+/* The latest row above the data that is not a comment. */
+typedef struct {
+    int64_t count, filled;
+    bool starts_empty;
+    const char *suspect; /* its place, if it has numbers and follows what looks like the header */
+} Heading;
+
+static void start_data(Table *t, const Sample *sample, const Heading *above, const Census *census)
 {
-    if (rows->filled != header_filled || rows->filled != sample->last_filled)
-        return false;
-    const char *space = strrchr(runner_cell(rows, 0), ' ');
-    return rows->filled > 1 || (space && runner_is_number(space + 1)) ||
-           isdigit((unsigned char)*runner_cell(rows, 0));
+    const Rows *rows = t->rows;
+    bool has_header = above->count == rows->count;
+    if (above->suspect)
+        runner_fail(t->session, STATUS_FAULT,
+                    "%s: the row is neither a header nor a whole row of numbers\n"
+                    "hint: start it with # if it is a remark",
+                    above->suspect);
+    if (has_header && above->starts_empty && census->starts_with_number)
+        runner_fail(t->session, STATUS_FAULT,
+                    "column 1 has no header, so it may be an index rather than data\n"
+                    "hint: pick the columns to read, as in data.csv:x,y");
+    /* Columns at the right that are empty throughout are not part of the table. */
+    int64_t used = sample->most_filled > rows->filled ? sample->most_filled : rows->filled;
+    used = has_header && above->filled > used ? above->filled : used;
+    t->width = t->pick_count = rows->count < used ? rows->count : used;
+    t->width_line = rows->line;
 }
 
 /* Moves to the first row of data, if there is one, for a table that is read whole. */
 static bool find_data(Table *t, const Sample *sample)
 {
     Rows *rows = t->rows;
-    int64_t header_count = 0, header_filled = 0;
-    bool has_index = false;
+    Heading above = {0};
     while (runner_next_row(rows)) {
         if (rows->is_comment)
             continue;
         Census census = take_census(t, rows);
-        bool is_text = census.words && !census.numbers;
-        bool is_data = is_text ? follows_header(rows, header_filled, sample)
-                               : !is_title(rows, &census, sample);
-        if (is_data || rows->has_open_quote) {
-            /* Columns at the right that are empty throughout are not part of the table. */
-            bool has_header = header_count == rows->count;
-            int64_t used = sample->most_filled > rows->filled ? sample->most_filled : rows->filled;
-            used = has_header && header_filled > used ? header_filled : used;
-            t->width = t->pick_count = rows->count < used ? rows->count : used;
-            t->width_line = rows->line;
-            if (has_header && has_index && census.starts_with_number)
-                runner_fail(t->session, STATUS_FAULT,
-                            "column 1 has no header, so it may be an index rather than data\n"
-                            "hint: pick the columns to read, as in data.csv:x,y");
+        bool follows_header = above.filled == sample->last_filled;
+        /* With one column, a title and a header look alike. */
+        bool is_second_header = follows_header && rows->filled == above.filled && rows->filled > 1;
+        bool is_heading =
+            census.words && !census.numbers ? !is_second_header : is_title(rows, &census, sample);
+        if (!is_heading || rows->has_open_quote) {
+            start_data(t, sample, &above, &census);
             return true;
         }
-        header_count = rows->count;
-        header_filled = rows->filled;
-        has_index = !*runner_cell(rows, 0);
+        above = (Heading){rows->count, rows->filled, !*runner_cell(rows, 0),
+                          follows_header && census.numbers ? place(t, 0) : NULL};
     }
     return false;
 }
