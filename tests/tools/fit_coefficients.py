@@ -131,7 +131,9 @@ def show_pieces(name: str, value: Real, single: Sequence[int], double: Sequence[
 def show_two_over_pi() -> str:
     with mp.workprec(1400):
         words = [f"0x{int(mp.ldexp(2 / mp.pi, 64 * i)) % 2**64:016X}" for i in range(20)]
-    body = textwrap.fill(", ".join(words) + ",", 100, initial_indent="    ", subsequent_indent="    ")
+    body = textwrap.fill(
+        ", ".join(words) + ",", 100, initial_indent="    ", subsequent_indent="    "
+    )
     return f"# The digits of 2 / pi in base 2**64, from the units.\nTWO_OVER_PI = (\n{body}\n)"
 
 
