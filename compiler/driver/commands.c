@@ -3,13 +3,13 @@
 
 #include "driver/files.h"
 #include "driver/header.h"
+#include "driver/inspect.h"
 #include "driver/interpret.h"
 #include "driver/library.h"
 #include "driver/link.h"
 #include "driver/pipeline.h"
 #include "driver/python.h"
 #include "driver/workspace.h"
-#include "ir/print.h"
 #include "support/report.h"
 #include "support/words.h"
 
@@ -119,27 +119,11 @@ static void build(Session *s)
     }
 }
 
-static Text array_ir(Session *s)
+static void inspect(Session *s)
 {
-    Listing listing = {0};
-    FOR_EACH (entry, s->program->entries)
-        ir_list_function(s->cx, &listing, entry->function, &(PrintOptions){.metadata = true});
-    return listing_text(s->cx, &listing);
-}
-
-static void dump(Session *s)
-{
-    Form form = s->options.form;
     s->program = pipeline_stage(s->cx, &s->options);
-    if (form > FORM_ORIGINAL)
-        pipeline_optimize(s->cx, &s->options, s->program);
-    BackendOutput output = form == FORM_LOOPS  ? BACKEND_LOOPS
-                           : form == FORM_LLVM ? BACKEND_LLVM
-                                               : BACKEND_ASSEMBLY;
-    add_output(s, s->options.output,
-               form <= FORM_OPTIMIZED ? array_ir(s)
-                                      : pipeline_generate(s->cx, &s->options, s->program,
-                                                          THROUGH_C_FUNCTIONS, output));
+    s->outputs = (s->options.command == COMMAND_DUMP ? inspect_dump : inspect_explore)(
+        s->cx, &s->options, s->program);
 }
 
 static void carry_out(void *session)
@@ -149,8 +133,8 @@ static void carry_out(void *session)
     switch (s->options.command) {
     case COMMAND_RUN: run(s); break;
     case COMMAND_BUILD: build(s); break;
-    case COMMAND_DUMP: dump(s); break;
-    case COMMAND_EXPLORE: BUG("no explorer");
+    case COMMAND_DUMP:
+    case COMMAND_EXPLORE: inspect(s); break;
     case COMMAND_CHECK: compile(s); break;
     case COMMAND_LIBRARY: add_output(s, NULL, library_listing(s->cx, s->options.subject)); break;
     case COMMAND_HELP: say(s, options_help); break;

@@ -49,8 +49,8 @@ static const char *const command_names[] = {"run",     "build", "dump",    "expl
 static const char *const emit_names[] = {"exe",    "obj", "static", "shared",
                                          "python", "ptx", "cubin",  NULL};
 static const char *const target_names[] = {"cpu", "cuda", NULL};
-static const char *const form_names[] = {"stable", "original", "optimized", "loops",
-                                         "llvm",   "asm",      "ptx",       NULL};
+const char *const form_names[] = {"stable", "original", "optimized", "loops",
+                                  "llvm",   "asm",      "ptx",       NULL};
 static const char *const diagnostics_names[] = {"text", "json", NULL};
 
 enum {

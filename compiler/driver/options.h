@@ -36,6 +36,8 @@ typedef enum {
     FORM_PTX,
 } Form;
 
+extern const char *const form_names[];
+
 /* A string that was not given, and has no default, is NULL. */
 typedef struct {
     Command command;

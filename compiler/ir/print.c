@@ -4,17 +4,29 @@
 
 enum { SHOWN_ELEMENTS = 64 };
 
+/* A function is shown as its first call sees it, so that library code has a place of the user's. */
+typedef struct {
+    const Function *function;
+    const Origin *call;
+} Callee;
+
 typedef struct {
     Context *cx;
     Listing *listing;
     const PrintOptions *options;
     Map names, taken;
-    VEC(const Function *) functions; /* in order of first mention */
+    VEC(Callee) functions; /* in order of first mention */
+    const Origin *call;    /* of the function being listed */
     int next_number, depth;
     Text line;
 } Printer;
 
 #define PUT(p, ...) text_printf((p)->cx, &(p)->line, __VA_ARGS__)
+
+static const Origin *as_called(const Printer *p, const Origin *origin)
+{
+    return origin && p->call ? origin_inlined(p->cx, origin, p->call) : origin;
+}
 
 static void end_line(Printer *p, const Origin *origin, int kernel)
 {
@@ -44,13 +56,13 @@ static const char *value_name(Printer *p, const Value *value)
     return name;
 }
 
-static const char *function_name(Printer *p, const Function *function)
+static const char *function_name(Printer *p, const Function *function, const Origin *call)
 {
     const char *name = map_get(&p->names, function);
     if (!name) {
         name = unique_name(p, string_printf(p->cx, "@%s", function->name ? function->name : "f"));
         map_put(p->cx, &p->names, function, name);
-        vec_push(p->cx, &p->functions, function);
+        vec_push(p->cx, &p->functions, (Callee){function, call});
     }
     return name;
 }
@@ -138,7 +150,7 @@ static void put_attributes(Printer *p, const Op *op)
     if (a->accumulate)
         PUT(p, ", accumulate");
     if (a->callee)
-        PUT(p, ", to_apply=%s", function_name(p, a->callee));
+        PUT(p, ", to_apply=%s", function_name(p, a->callee, as_called(p, op->origin)));
     if (a->format)
         PUT(p, ", format=%s", string_quoted(p->cx, a->format));
 }
@@ -191,6 +203,7 @@ static void put_results(Printer *p, Values results)
 static void list_op(Printer *p, const Op *op, int kernel)
 {
     OpNote note = p->options->note ? p->options->note(p->options->state, op) : (OpNote){0};
+    const Origin *origin = as_called(p, op->origin);
     put_results(p, op->results);
     PUT(p, "%s(", op_info(op->kind)->name);
     put_values(p, op->operands, false);
@@ -204,10 +217,10 @@ static void list_op(Printer *p, const Op *op, int kernel)
         PUT(p, ", kernel=%d", note.kernel);
         kernel = note.kernel;
     }
+    put_metadata(p, origin, op_info(op->kind)->name);
     if (note.remark)
         PUT(p, ", note=%s", string_quoted(p->cx, note.remark));
-    put_metadata(p, op->origin, op_info(op->kind)->name);
-    end_line(p, op->origin, kernel);
+    end_line(p, origin, kernel);
 
     p->depth++;
     for (int k = 0; k < 2 && op->regions[k]; k++)
@@ -215,7 +228,7 @@ static void list_op(Printer *p, const Op *op, int kernel)
                     op->kind != OP_IF ? "body"
                     : k               ? "else"
                                       : "then",
-                    op->origin, kernel);
+                    origin, kernel);
     p->depth--;
 }
 
@@ -223,15 +236,16 @@ void ir_list_function(Context *cx, Listing *listing, const Function *function,
                       const PrintOptions *options)
 {
     Printer p = {.cx = cx, .listing = listing, .options = options};
-    function_name(&p, function);
+    function_name(&p, function, NULL);
     for (int i = 0; i < p.functions.count; i++) {
-        const Function *next = p.functions.at[i];
+        const Function *next = p.functions.at[i].function;
+        p.call = p.functions.at[i].call;
         if (i > 0)
             listing_printf(cx, listing, NULL, "%s", "");
-        const char *title = string_printf(cx, "%s%s%s%s", i ? "" : "ENTRY ",
-                                          next->is_checkpoint ? "checkpoint " : "",
-                                          next->rule ? "custom " : "", function_name(&p, next));
-        list_region(&p, next->body, title, next->origin, 0);
+        const char *title = string_printf(
+            cx, "%s%s%s%s", i ? "" : "ENTRY ", next->is_checkpoint ? "checkpoint " : "",
+            next->rule ? "custom " : "", function_name(&p, next, NULL));
+        list_region(&p, next->body, title, as_called(&p, next->origin), 0);
     }
 }
 

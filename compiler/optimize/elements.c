@@ -80,12 +80,12 @@ static Chain *accepted_chain(const Carrier *k, const Value *version)
 
 static Chain *chain_at(const Carrier *k, const Op *loop, int index)
 {
-    return index < carried_count(loop) ? accepted_chain(k, carried_params(loop).at[index]) : NULL;
+    return index < carried_count(loop) ? accepted_chain(k, loop_carried(loop).at[index]) : NULL;
 }
 
 static bool find_chains(Carrier *k, const Op *loop)
 {
-    FOR_EACH (param, carried_params(loop))
+    FOR_EACH (param, loop_carried(loop))
         if (param->shape.rank > 0)
             map_put(k->cx, &k->chains, param, MAKE(k->cx, Chain, .newest = param));
     bool after_check = false, any = false;
@@ -95,7 +95,7 @@ static bool find_chains(Carrier *k, const Op *loop)
     }
     for (int i = 0; i < k->body->yields.count; i++) {
         Value *yield = k->body->yields.at[i];
-        Value *param = i < carried_count(loop) ? carried_params(loop).at[i] : NULL;
+        Value *param = i < carried_count(loop) ? loop_carried(loop).at[i] : NULL;
         const Chain *own = param ? map_get(&k->chains, param) : NULL;
         if (own && own->newest == yield)
             continue;
@@ -103,7 +103,7 @@ static bool find_chains(Carrier *k, const Op *loop)
         if (param)
             reject(k, param);
     }
-    FOR_EACH (param, carried_params(loop))
+    FOR_EACH (param, loop_carried(loop))
         any |= accepted_chain(k, param) != NULL;
     return any;
 }
@@ -149,15 +149,16 @@ static bool carry(Builder *b, const Op *loop, Values *results)
         return false;
 
     Op apart = *loop;
-    FOR_EACH (param, carried_params(loop))
+    FOR_EACH (param, loop_carried(loop))
         if (accepted_chain(&k, param))
             FOR_EACH (element, accepted_chain(&k, param)->elements)
-                element->current = ir_slice(b, loop->operands.at[param->index - 1], element->window);
+                element->current =
+                    ir_slice(b, loop->operands.at[param->index - 1], element->window);
     apart.operands = taken_apart(&k, loop, loop->operands);
 
     Cloner c = {.cx = b->cx, .rewrite = use_element, .state = &k};
     Builder body = clone_begin_loop(&c, b, loop);
-    FOR_EACH (param, carried_params(loop)) {
+    FOR_EACH (param, loop_carried(loop)) {
         if (!accepted_chain(&k, param))
             clone_param(&c, &body, param);
         else

@@ -1,5 +1,6 @@
 #include "optimize/optimize.h"
 
+#include "ir/prune.h"
 #include "ir/verify.h"
 #include "optimize/passes.h"
 
@@ -36,7 +37,7 @@ static const Function *swept(Context *cx, const Function *function)
     const Function *before = NULL;
     for (int sweep = 0; sweep < MOST_SWEEPS && function != before; sweep++) {
         before = function;
-        function = remove_dead_code(cx, function);
+        function = ir_prune_function(cx, function);
         if (function != before)
             ir_verify(cx, function, "removing dead code");
     }

@@ -15,11 +15,6 @@ Value *counter_of(const Op *loop)
     return loop->regions[0]->params.at[0];
 }
 
-Values carried_params(const Op *loop)
-{
-    return values_slice(loop->regions[0]->params, 1, loop->regions[0]->params.count);
-}
-
 Value *loop_runs(Builder *b, const Op *loop)
 {
     if (loop->kind == OP_WHILE)
@@ -32,46 +27,37 @@ typedef struct {
     bool changed;
 } LoopRewriter;
 
-static Op draft_loop(Cloner *c, Builder *b, const Op *loop, const Fate *fates)
+static bool becomes_rows(const Op *loop, int index, const Map *stacked)
+{
+    return stacked && index < carried_count(loop) && map_get(stacked, loop_carried(loop).at[index]);
+}
+
+static Op draft_loop(Cloner *c, Builder *b, const Op *loop, const Map *stacked)
 {
     Op draft = {.kind = loop->kind, .attributes = clone_attributes(c, &loop->attributes)};
     Builder body = clone_begin_loop(c, b, loop);
-    int carried = carried_count(loop);
-    for (int i = 0; i < carried; i++) {
-        if (!fates || fates[i] == FATE_KEPT) {
-            vec_push(b->cx, &draft.operands, clone_value(c, loop->operands.at[i]));
-            clone_param(c, &body, carried_params(loop).at[i]);
-        }
+    for (int i = 0; i < loop->operands.count; i++) {
+        if (becomes_rows(loop, i, stacked))
+            continue;
+        vec_push(b->cx, &draft.operands, clone_value(c, loop->operands.at[i]));
+        if (i < carried_count(loop))
+            clone_param(c, &body, loop_carried(loop).at[i]);
     }
-    if (loop->kind == OP_WHILE)
-        vec_push(b->cx, &draft.operands, clone_value(c, vec_last(loop->operands)));
-
-    Values all = clone_ops(c, &body, loop->regions[0]), kept = {0}, stacked = {0};
-    for (int i = 0; i < all.count; i++) {
-        Fate fate = fates ? fates[i] : FATE_KEPT;
-        if (fate != FATE_DROPPED)
-            vec_push(b->cx, fate == FATE_KEPT ? &kept : &stacked, all.at[i]);
-        else if (i < loop->attributes.summed)
-            draft.attributes.summed--;
-    }
-    draft.regions[0] = ir_end(&body, values_concat(b->cx, kept, stacked));
+    Values all = clone_ops(c, &body, loop->regions[0]), kept = {0}, rows = {0};
+    for (int i = 0; i < all.count; i++)
+        vec_push(b->cx, becomes_rows(loop, i, stacked) ? &rows : &kept, all.at[i]);
+    draft.regions[0] = ir_end(&body, values_concat(b->cx, kept, rows));
     return draft;
 }
 
-Values rebuild_loop(Cloner *c, Builder *b, const Op *loop, const Fate *fates)
+Values rebuild_loop(Cloner *c, Builder *b, const Op *loop, const Map *stacked)
 {
-    Op draft = draft_loop(c, b, loop, fates);
-    Values built = ir_build(b, &draft);
-    if (!fates)
-        return built;
-    int count = loop->regions[0]->yields.count, next = 0;
-    Values results = {NEW_ARRAY(b->cx, Value *, count), count, 0};
-    for (int i = 0; i < count; i++)
-        if (fates[i] == FATE_KEPT)
-            results.at[i] = built.at[next++];
-    for (int i = 0; i < count; i++)
-        if (fates[i] == FATE_STACKED)
-            results.at[i] = built.at[next++];
+    Op draft = draft_loop(c, b, loop, stacked);
+    Values built = ir_build(b, &draft), results = {0};
+    int next_kept = 0, next_rows = built.count - (carried_count(loop) - carried_count(&draft));
+    for (int i = 0; i < built.count; i++)
+        vec_push(b->cx, &results,
+                 built.at[becomes_rows(loop, i, stacked) ? next_rows++ : next_kept++]);
     return results;
 }
 

@@ -2,12 +2,11 @@
  * leave dead code behind. Only inline_calls accepts a function with calls. */
 #pragma once
 
-#include "ir/clone.h"
+#include "ir/loop.h"
 
 /* Also drops stop_gradient, and replaces each function that is applied by what `prepare` gives. */
 Function *inline_calls(Context *cx, const Function *function,
                        Function *(*prepare)(void *state, const Function *applied), void *state);
-const Function *remove_dead_code(Context *cx, const Function *function);
 const Function *unroll_loops(Context *cx, const Function *function);
 const Function *solve_recurrences(Context *cx, const Function *function);
 const Function *hoist_invariants(Context *cx, const Function *function);
@@ -22,7 +21,6 @@ const Function *order_reads_first(Context *cx, const Function *function);
 bool is_loop(const Op *op);
 int carried_count(const Op *loop);
 Value *counter_of(const Op *loop);
-Values carried_params(const Op *loop);
 /* Whether the loop makes at least one trip. */
 Value *loop_runs(Builder *b, const Op *loop);
 
@@ -32,12 +30,9 @@ typedef bool (*LoopRule)(Builder *b, const Op *loop, Values *results);
 /* Offers each loop to the rule, inner ones first. */
 const Function *rewrite_loops(Context *cx, const Function *function, LoopRule rule);
 
-/* What becomes of one yield of a loop. Only a carried value can become rows. */
-typedef enum { FATE_KEPT, FATE_DROPPED, FATE_STACKED } Fate;
-
-/* Clones a loop, and gives its results in their old places, with NULL for those dropped. The
- * parameters that go are left for the caller to bind. `fates` may be NULL to keep all. */
-Values rebuild_loop(Cloner *c, Builder *b, const Op *loop, const Fate *fates);
+/* Clones a loop and gives its results. Each carried value whose parameter is in `stacked`, which
+ * may be NULL, is no longer carried: its yields are stacked instead. */
+Values rebuild_loop(Cloner *c, Builder *b, const Op *loop, const Map *stacked);
 
 /* ---- Uses ---- */
 

@@ -9,7 +9,7 @@ static const Size *step_of(Context *cx, const Op *loop, Value *param)
 {
     if (param->dtype != DT_I64 || param->shape.rank > 0)
         return NULL;
-    FOR_EACH (other, carried_params(loop))
+    FOR_EACH (other, loop_carried(loop))
         for (int k = 0; k < other->shape.rank; k++)
             FOR_EACH (symbol, other->shape.dims[k]->symbols)
                 if (symbol->value == param)
@@ -34,7 +34,7 @@ static const Size *trips_of_while(Builder *b, const Op *loop)
     if (!test || (test->kind != OP_LT && test->kind != OP_LE))
         return NULL;
     int i = values_find(values_slice(body->yields, 0, carried_count(loop)), test->operands.at[0]);
-    const Size *step = i < 0 ? NULL : step_of(b->cx, loop, carried_params(loop).at[i]);
+    const Size *step = i < 0 ? NULL : step_of(b->cx, loop, loop_carried(loop).at[i]);
     Value *limit = test->operands.at[1];
     if (!step || !size_is(step, 1) || ir_region_defines_size(body, ir_size_of(b->cx, limit)))
         return NULL;
@@ -60,7 +60,7 @@ static bool solve(Builder *b, const Op *loop, Values *results)
     const Region *body = loop->regions[0];
     const Size **steps = NEW_ARRAY(b->cx, const Size *, body->yields.count);
     bool any = false;
-    FOR_EACH (param, carried_params(loop))
+    FOR_EACH (param, loop_carried(loop))
         any |= (steps[param->index - 1] = step_of(b->cx, loop, param)) != NULL;
     for (int i = 0; i < body->yields.count; i++)
         any |= is_same_row(loop, i);
@@ -82,7 +82,7 @@ static bool solve(Builder *b, const Op *loop, Values *results)
     Value *counter = inside.region->params.at[0];
     clone_bind(&c, counter_of(loop), counter);
     for (int i = 0; i < carried; i++) {
-        Value *param = carried_params(loop).at[i];
+        Value *param = loop_carried(loop).at[i];
         clone_param(&c, &inside, param);
         if (steps[i])
             clone_bind(&c, param, after_trips(&inside, loop->operands.at[i], steps[i], counter));

@@ -40,7 +40,7 @@ static bool find_written(Stacker *s, const Op *loop, int index, Window *window, 
         tally_uses(&s->uses, body);
     map_put(s->cx, &s->counted, body, body);
 
-    Value *param = carried_params(loop).at[index], *yield = body->yields.at[index];
+    Value *param = loop_carried(loop).at[index], *yield = body->yields.at[index];
     const Op *writer = yield->op;
     if (!writer || *tally_of(&s->uses, param) != 1 || *tally_of(&s->uses, yield) != 1 ||
         yield->index >= writer->operands.count || writer->operands.at[yield->index] != param)
@@ -59,20 +59,11 @@ static bool find_written(Stacker *s, const Op *loop, int index, Window *window, 
     return axis >= 0;
 }
 
-static Fate *fates_of(Stacker *s, const Op *loop)
-{
-    Fate *fates = NEW_ARRAY(s->cx, Fate, loop->regions[0]->yields.count);
-    FOR_EACH (param, carried_params(loop))
-        if (map_get(&s->stacked, param))
-            fates[param->index - 1] = FATE_STACKED;
-    return fates;
-}
-
 static bool stack_op(Cloner *c, Builder *b, const Op *op)
 {
     Stacker *s = c->state;
     if (op->kind == OP_FOR)
-        clone_bind_all(c, op->results, rebuild_loop(c, b, op, fates_of(s, op)));
+        clone_bind_all(c, op->results, rebuild_loop(c, b, op, &s->stacked));
     else if (op->kind == OP_UPDATE && map_get(&s->stacked, op->results.at[0]))
         clone_bind(c, op->results.at[0], clone_value(c, op->operands.at[1]));
     else
@@ -95,7 +86,7 @@ static bool stack(Builder *b, const Op *loop, Values *results)
     if (s.stacked.count == 0)
         return false;
     Cloner c = {.cx = b->cx, .rewrite = stack_op, .state = &s};
-    *results = rebuild_loop(&c, b, loop, fates_of(&s, loop));
+    *results = rebuild_loop(&c, b, loop, &s.stacked);
     return true;
 }
 
