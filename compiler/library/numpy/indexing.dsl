@@ -1,0 +1,164 @@
+"""Finds the places of elements, and takes elements by their places."""
+import intrinsics as ir
+from numpy.arguments import (
+    as_indexes,
+    as_shape,
+    as_size,
+    at_axis,
+    choose,
+    deliver,
+    filled,
+    operand,
+    positions,
+    product,
+    promoted,
+    require_axes,
+    with_unit_axes,
+)
+from numpy.arithmetic import clip, select, truth
+from numpy.making import diagonal_numbers
+from numpy.reducing import count_nonzero
+from numpy.shaping import along, ravel
+
+
+@ir.unchecked
+def record_places(mask, places, count, outer):
+    """Appends each true element's indexes to the columns of `places`, and returns the new count.
+
+    Every element is written, and kept only by counting it, so that the loop does not branch.
+    """
+    for i in range(len(mask)):
+        if mask.ndim > 1:
+            count = record_places(mask[i], places, count, outer + (i,))
+        else:
+            for axis, index in enumerate(outer + (i,)):
+                places[axis, count] = index
+            count += int(mask[i])
+    return count
+
+
+def true_places(a):
+    """The indexes of the true elements, with a row for each axis."""
+    mask = truth(ir.asarray(a))
+    require_axes("nonzero", mask, 1)
+    count = max(ir.weak(count_nonzero(mask)), 0)
+    places = filled((mask.ndim, count + 1), 0, i64)
+    record_places(mask, places, 0, ())
+    return ir.cast_shape(places[:, :count], (mask.ndim, count))
+
+
+def nonzero(a):
+    places = true_places(a)
+    return tuple([ir.copy(places[axis]) for axis in range(len(places))])
+
+
+def flatnonzero(a):
+    return nonzero(ravel(a))[0]
+
+
+def argwhere(a):
+    return ir.transpose(true_places(a), (1, 0))
+
+
+def where(condition, x=None, y=None):
+    if x is None and y is None:
+        return nonzero(condition)
+    if x is None or y is None:
+        raise ValueError("where takes both x and y, or neither")
+    return select(truth(ir.asarray(condition)), *promoted(x, y))
+
+
+def select_first(condlist, choicelist, default=0):
+    if len(condlist) != len(choicelist):
+        raise ValueError("select needs as many conditions as choices")
+    values = promoted(default, *choicelist)
+    result = values[0]
+    for condition, choice in zip(condlist[::-1], values[::-1]):
+        result = where(condition, choice, result)
+    return result
+
+
+def compress(condition, a, axis=None):
+    return take(a, flatnonzero(condition), axis)
+
+
+def extract(condition, arr):
+    return take(arr, flatnonzero(condition))
+
+
+def take(a, indices, axis=None, out=None, mode="raise"):
+    choose("mode", mode, ("raise", "wrap", "clip"))
+    a, axis = along(a, axis)
+    indices = as_indexes("indices", indices)
+    if mode == "wrap":
+        indices = indices % a.shape[axis]
+    elif mode == "clip":
+        indices = clip(indices, 0, a.shape[axis] - 1)
+    return deliver(ir.copy(a[at_axis(axis, indices)]), out)
+
+
+def index_along(arr, indices, axis):
+    """The index of arr that picks `indices` along one axis, and every place along the others."""
+    indices = as_indexes("indices", indices)
+    if indices.ndim != arr.ndim:
+        raise ValueError(f"the indices have dimension {indices.ndim}, but the array has {arr.ndim}")
+    axes = list(range(arr.ndim))
+    every = [with_unit_axes(positions(arr.shape[k]), axes[:k] + axes[k + 1 :]) for k in axes]
+    return tuple([indices if k == axis else every[k] for k in axes])
+
+
+def take_along_axis(arr, indices, axis=-1):
+    arr, axis = along(arr, axis)
+    return arr[index_along(arr, indices, axis)]
+
+
+def put_along_axis(arr, indices, values, axis):
+    if axis is None:
+        raise NotImplementedError("put_along_axis needs an axis")
+    arr[index_along(arr, indices, along(arr, axis)[1])] = operand(values)
+
+
+def copyto(dst, src, where=True):
+    deliver(ir.asarray(src, ir.result_type(dst, src)) if ir.is_weak(src) else ir.asarray(src), dst, where)
+
+
+def unravel_index(indices, shape, order="C"):
+    choose("order", order, ("C", "F"))
+    indices, shape = as_indexes("indices", indices), as_shape(shape)
+    total = product(shape)
+    ir.check((indices >= 0) & (indices < total), ValueError, f"an index is out of bounds for size {total}")
+    coordinates = []
+    for size in shape[::-1] if order == "C" else shape:
+        coordinates.append(indices % size)
+        indices = indices // size
+    return tuple(coordinates[::-1] if order == "C" else coordinates)
+
+
+def ravel_multi_index(multi_index, dims):
+    dims = as_shape(dims)
+    ir.check(len(multi_index) == len(dims), ValueError, "ravel_multi_index needs an index for each size")
+    flat = 0
+    for axis, size in enumerate(dims):
+        index = as_indexes("indices", multi_index[axis])
+        ir.check((index >= 0) & (index < size), ValueError, f"an index is out of bounds for size {size}")
+        flat = flat * size + index
+    return flat
+
+
+def ix_(*args):
+    axes = list(range(len(args)))
+    vectors = [ir.asarray(x) for x in args]
+    vectors = [flatnonzero(x) if x.dtype.kind == "b" else as_indexes("indices", x) for x in vectors]
+    return tuple([with_unit_axes(vectors[k], axes[:k] + axes[k + 1 :]) for k in axes])
+
+
+def diag_indices(n, ndim=2):
+    return (positions(as_size(n)),) * ndim
+
+
+def tril_indices(n, k=0, m=None):
+    return nonzero(diagonal_numbers(n, m) <= k)
+
+
+def triu_indices(n, k=0, m=None):
+    return nonzero(diagonal_numbers(n, m) >= k)

@@ -1,0 +1,195 @@
+"""Sums of products. Each is an array with a label for each axis, and ends in `contract`."""
+import intrinsics as ir
+from numpy.arguments import (
+    as_tuple,
+    axes_of,
+    choose,
+    deliver,
+    filled,
+    is_sequence,
+    is_unit,
+    promoted,
+    require_axes,
+    require_rank,
+    with_unit_axes,
+)
+from numpy.shaping import moveaxis, ravel, transpose, windows, with_rank
+
+
+def arranged(x, labels, wanted):
+    return transpose(x, [labels.index(label) for label in wanted])
+
+
+def contract(a, a_labels, b, b_labels, result):
+    """The products of a and b, summed over the labels that are not in `result`."""
+    order = result + [label for label in a_labels if label not in result]
+    left, right = [tuple([order.index(label) for label in labels]) for labels in (a_labels, b_labels)]
+    if ir.result_type(a, b).kind == "b":
+        return ir.contract(i64(a), left, i64(b), right, len(result)) != 0
+    return ir.contract(a, left, b, right, len(result))
+
+
+def without_broadcast_axes(x, labels, sizes):
+    """Drops each axis of 1 whose label has another size in `sizes`."""
+    drops = [is_unit(size) and not is_unit(sizes.get(label, 1)) for label, size in zip(labels, x.shape)]
+    if not any(drops):
+        return x, labels
+    kept = [label for label, drop in zip(labels, drops) if not drop]
+    return x[tuple([0 if drop else slice(None) for drop in drops])], kept
+
+
+def batch_labels(count):
+    """Labels for broadcast axes, which line up from the last."""
+    return [f"batch {count - k}" for k in range(count)]
+
+
+def batched(a, a_core, b, b_core, result_core):
+    """Contracts the last axes of a and b, and broadcasts the others."""
+    a_rank, b_rank = a.ndim - len(a_core), b.ndim - len(b_core)
+    shape = ir.broadcast_shapes(a.shape[:a_rank], b.shape[:b_rank])
+    batch = batch_labels(len(shape))
+    sizes = {label: size for label, size in zip(batch, shape)}
+    a, a_labels = without_broadcast_axes(a, batch_labels(a_rank) + a_core, sizes)
+    b, b_labels = without_broadcast_axes(b, batch_labels(b_rank) + b_core, sizes)
+    return contract(a, a_labels, b, b_labels, batch + result_core)
+
+
+def matmul(x1, x2, out=None):
+    a, b = ir.asarray(x1), ir.asarray(x2)
+    if a.ndim == 0 or b.ndim == 0:
+        raise ValueError("a matrix product needs two arrays, but one operand is a scalar", "use * to scale")
+    inner_axis = -2 if b.ndim > 1 else -1
+    ir.same_size(a.shape[-1], b.shape[inner_axis], "the inner sizes of a matrix product")
+    rows, columns = ["i"] if a.ndim > 1 else [], ["j"] if b.ndim > 1 else []
+    return deliver(batched(a, rows + ["k"], b, ["k"] + columns, rows + columns), out)
+
+
+def vecdot(x1, x2, *, axis=-1):
+    return batched(moveaxis(x1, axis, -1), ["k"], moveaxis(x2, axis, -1), ["k"], [])
+
+
+def matvec(x1, x2):
+    return matmul(x1, ir.asarray(x2)[..., None])[..., 0]
+
+
+def tensordot(a, b, axes=2):
+    a, b = ir.asarray(a), ir.asarray(b)
+    if not is_sequence(axes):
+        axes = list(range(-ir.constant(axes), 0)), list(range(ir.constant(axes)))
+    a_axes, b_axes = axes_of(as_tuple(axes[0]), a.ndim), axes_of(as_tuple(axes[1]), b.ndim)
+    if len(a_axes) != len(b_axes):
+        raise ValueError("tensordot needs as many axes of one array as of the other")
+    for i, j in zip(a_axes, b_axes):
+        ir.same_size(a.shape[i], b.shape[j], "the summed sizes of a product")
+    a_labels = list(range(a.ndim))
+    b_labels = [a_axes[b_axes.index(k)] if k in b_axes else a.ndim + k for k in range(b.ndim)]
+    return contract(a, a_labels, b, b_labels, [k for k in a_labels + b_labels if k not in a_axes])
+
+
+def dot(a, b, out=None):
+    a, b = ir.asarray(a), ir.asarray(b)
+    if a.ndim == 0 or b.ndim == 0:
+        return deliver(a * b, out)
+    return deliver(tensordot(a, b, (-1, -2 if b.ndim > 1 else -1)), out)
+
+
+def inner(a, b):
+    a, b = ir.asarray(a), ir.asarray(b)
+    return a * b if a.ndim == 0 or b.ndim == 0 else tensordot(a, b, (-1, -1))
+
+
+def vdot(a, b):
+    return dot(ravel(a), ravel(b))
+
+
+def outer(a, b, out=None):
+    return deliver(ravel(a)[:, None] * ravel(b), out)
+
+
+def kron(a, b):
+    rank = max(ir.asarray(a).ndim, ir.asarray(b).ndim)
+    a, b = with_rank(a, rank), with_rank(b, rank)
+    blocks = with_unit_axes(a, list(range(1, 2 * rank, 2))) * with_unit_axes(b, list(range(0, 2 * rank, 2)))
+    return ir.reshape(blocks, tuple([m * n for m, n in zip(a.shape, b.shape)]))
+
+
+def components(vectors, axis):
+    """The three components of each vector, where a vector in the plane has None for its third."""
+    vectors = moveaxis(vectors, axis, 0)
+    if ir.known(len(vectors) == 2):
+        return vectors[0], vectors[1], None
+    ir.check(len(vectors) == 3, ValueError, f"cross needs vectors of 3 components, not {len(vectors)}")
+    return vectors[0], vectors[1], vectors[2]
+
+
+def cross(a, b, axisa=-1, axisb=-1, axisc=-1, axis=None):
+    if axis is not None:
+        axisa = axisb = axisc = axis
+    a, b = promoted(ir.asarray(a), ir.asarray(b))
+    (ax, ay, az), (bx, by, bz) = components(a, axisa), components(b, axisb)
+    z = ax * by - ay * bx
+    if az is None and bz is None:
+        return z
+    az, bz = 0 if az is None else az, 0 if bz is None else bz
+    return moveaxis(ir.asarray([ay * bz - az * by, az * bx - ax * bz, z]), 0, axisc)
+
+
+# Polynomials and convolution
+
+
+def polyval(p, x):
+    p, x = ir.asarray(p), ir.asarray(x)
+    require_axes("polyval", p, 1)
+    total = filled(ir.broadcast_shapes(p.shape[1:], x.shape), 0, ir.result_type(p, x))
+    unrolls = ir.is_constant(len(p)) and len(p) <= 16
+    for i in tuple(range(len(p))) if unrolls else range(len(p)):
+        total = total * x + p[i]
+    return total
+
+
+@ir.unchecked
+def overhanging(signal, kernel, first, count):
+    """Sliding products, from the kernel at `first`, where it may hang over an end of the signal."""
+
+    def at(i):
+        start = first + i
+        low, high = max(-start, 0), min(len(signal) - start, len(kernel))
+        return dot(signal[start + low : start + high], kernel[low:high])
+
+    return ir.map(count, at)
+
+
+def sliding_products(signal, kernel, before, after):
+    """Correlates with a kernel no longer than the signal, which overhangs by these amounts."""
+    inside = dot(windows(signal, 0, len(kernel)), kernel)
+    if ir.known(before + after == 0):
+        return inside
+    head = overhanging(signal, kernel, -before, before)
+    return ir.concatenate([head, inside, overhanging(signal, kernel, len(inside), after)], 0)
+
+
+def slide(name, a, v, mode):
+    """np.correlate and np.convolve, which differ in the direction of the kernel."""
+    choose("mode", mode, ("full", "same", "valid"))
+    a, v = promoted(with_rank(a, 1), with_rank(v, 1))
+    require_rank(name, a, 1)
+    require_rank(name, v, 1)
+    ir.check((len(a) > 0) & (len(v) > 0), ValueError, f"cannot {name} an empty array")
+    swaps = len(v) > len(a)
+    signal, kernel = (v, a) if swaps else (a, v)
+    width = min(len(a), len(v))
+    kernel = ir.cast_shape(kernel[::-1] if name == "convolve" else kernel, (width,))
+    before = {"full": width - 1, "same": width // 2, "valid": 0}[mode]
+    after = {"full": width - 1, "same": width - 1 - width // 2, "valid": 0}[mode]
+    result = sliding_products(signal, kernel, before, after)
+    result = result[::-1] if name == "correlate" and swaps else result
+    length = {"full": len(a) + len(v) - 1, "same": max(len(a), len(v)), "valid": abs(len(a) - len(v)) + 1}
+    return ir.cast_shape(result, (length[mode],))
+
+
+def correlate(a, v, mode="valid"):
+    return slide("correlate", a, v, mode)
+
+
+def convolve(a, v, mode="full"):
+    return slide("convolve", a, v, mode)

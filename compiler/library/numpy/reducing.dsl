@@ -1,0 +1,293 @@
+"""Sums, products, extremes and their running forms.
+
+`sum`, `all` and `any` here are NumPy's, and hide the builtins.
+"""
+import intrinsics as ir
+from numpy.arguments import (
+    as_inexact,
+    axes_of,
+    axis_of,
+    deliver,
+    dtype_or,
+    equals,
+    filled,
+    flat_positions,
+    product,
+    replaced,
+    span,
+    with_unit_axes,
+)
+from numpy.arithmetic import isclose, maximum, minimum, select, sqrt, truth
+from numpy.loops import accumulate
+from numpy.shaping import diagonal, moveaxis, ravel, with_rank
+from numpy.types import inf, nan
+
+
+def reduced_axes(a, axis):
+    """NumPy lets a reduction of a scalar name axis 0 or -1."""
+    return () if a.ndim == 0 and axis in (0, -1) else tuple(sorted(axes_of(axis, a.ndim)))
+
+
+def reduce(name, a, axes):
+    if a.dtype.kind == "b":
+        name = {"add": "or", "max": "or", "mul": "and", "min": "and"}.get(name, name)
+    if not axes:
+        return ir.copy(a)
+    return multiply_over(a, axes) if name == "mul" and a.dtype.kind == "f" else ir.reduce(name, a, axes)
+
+
+def finish(result, axes, keepdims, out=None):
+    return deliver(with_unit_axes(result, axes) if keepdims else result, out)
+
+
+def masked(a, where, neutral):
+    if equals(where, True):
+        return a
+    return select(ir.broadcast_to(truth(where), a.shape), a, a.dtype(neutral))
+
+
+def widened(a, dtype):
+    """The terms of a sum or product, where integers count in 64 bits."""
+    a = ir.asarray(a)
+    return ir.asarray(a, dtype_or(dtype, {"b": i64, "i": i64, "u": u64, "f": a.dtype}[a.dtype.kind]))
+
+
+def sum(a, axis=None, dtype=None, out=None, keepdims=False, initial=None, where=True):
+    a = widened(a, dtype)
+    axes = reduced_axes(a, axis)
+    total = reduce("add", masked(a, where, 0), axes)
+    return finish(total if initial is None else total + a.dtype(initial), axes, keepdims, out)
+
+
+def prod(a, axis=None, dtype=None, out=None, keepdims=False, initial=None, where=True):
+    a = widened(a, dtype)
+    axes = reduced_axes(a, axis)
+    total = reduce("mul", masked(a, where, 1), axes)
+    return finish(total if initial is None else total * a.dtype(initial), axes, keepdims, out)
+
+
+def products_before(x, axis):
+    ones = filled(replaced(x.shape, axis, 1), 1, x.dtype)
+    return ir.cast_shape(span(ir.concatenate([ones, cumprod(x, axis)], axis), axis, None, -1), x.shape)
+
+
+def multiply_over(a, axes):
+    """A product whose slopes are the products of the other elements, and so never divide by zero."""
+
+    @custom_jvp
+    def multiply(x):
+        return ir.reduce("mul", x, (0,))
+
+    @multiply.defjvp
+    def multiply_jvp(primals, tangents):
+        x = primals[0]
+        others = products_before(x, 0) * products_before(x[::-1], 0)[::-1]
+        return multiply(x), ir.reduce("add", others * tangents[0], (0,))
+
+    for axis in axes[::-1]:
+        a = multiply(moveaxis(a, axis, 0))
+    return a
+
+
+def element_count(a, axes):
+    return product([a.shape[axis] for axis in axes])
+
+
+def extreme(name, a, axis, out, keepdims, initial, where):
+    a = ir.asarray(a)
+    axes = reduced_axes(a, axis)
+    if initial is None:
+        if not equals(where, True):
+            raise ValueError(f"{name} with where= needs initial= too")
+        ir.check(element_count(a, axes) > 0, ValueError, f"cannot take the {name} of no elements")
+        return finish(reduce(name, a, axes), axes, keepdims, out)
+    combine = maximum if name == "max" else minimum
+    result = combine(reduce(name, masked(a, where, initial), axes), a.dtype(initial))
+    return finish(result, axes, keepdims, out)
+
+
+def amax(a, axis=None, out=None, keepdims=False, initial=None, where=True):
+    return extreme("max", a, axis, out, keepdims, initial, where)
+
+
+def amin(a, axis=None, out=None, keepdims=False, initial=None, where=True):
+    return extreme("min", a, axis, out, keepdims, initial, where)
+
+
+def ptp(a, axis=None, out=None, keepdims=False):
+    return deliver(amax(a, axis, keepdims=keepdims) - amin(a, axis, keepdims=keepdims), out)
+
+
+def place_of_extreme(name, a, axis, out, keepdims):
+    """The first place that holds the extreme, or a NaN."""
+    a = stop_gradient(ir.asarray(a))
+    axes = reduced_axes(a, axis if axis is None else axis_of(axis, max(a.ndim, 1)))
+    count = element_count(a, axes)
+    ir.check(count > 0, ValueError, f"cannot take the arg{name} of no elements")
+    wins = a == with_unit_axes(reduce(name, a, axes), axes)
+    wins = wins | (a != a) if a.dtype.kind == "f" else wins
+    places = ir.iota(a.shape, axes[0], i64) if len(axes) == 1 else flat_positions(a.shape)
+    return finish(reduce("min", select(wins, places, count), axes), axes, keepdims, out)
+
+
+def argmax(a, axis=None, out=None, *, keepdims=False):
+    return place_of_extreme("max", a, axis, out, keepdims)
+
+
+def argmin(a, axis=None, out=None, *, keepdims=False):
+    return place_of_extreme("min", a, axis, out, keepdims)
+
+
+def all(a, axis=None, out=None, keepdims=False, *, where=True):
+    return prod(truth(ir.asarray(a)), axis, bool, out, keepdims, None, where)
+
+
+def any(a, axis=None, out=None, keepdims=False, *, where=True):
+    return sum(truth(ir.asarray(a)), axis, bool, out, keepdims, None, where)
+
+
+def count_nonzero(a, axis=None, *, keepdims=False):
+    return sum(truth(ir.asarray(a)), axis, keepdims=keepdims)
+
+
+def allclose(a, b, rtol=1e-05, atol=1e-08, equal_nan=False):
+    return ir.weak(all(isclose(a, b, rtol, atol, equal_nan)))
+
+
+def array_equal(a1, a2, equal_nan=False):
+    a1, a2 = ir.asarray(a1), ir.asarray(a2)
+    if a1.ndim != a2.ndim:
+        return False
+    for first, second in zip(a1.shape, a2.shape):
+        if first != second:
+            return False
+    a2 = ir.cast_shape(a2, a1.shape)
+    return ir.weak(all((a1 == a2) | (a1 != a1) & (a2 != a2) if equal_nan else a1 == a2))
+
+
+def trace(a, offset=0, axis1=0, axis2=1, dtype=None, out=None):
+    return sum(diagonal(a, offset, axis1, axis2), -1, dtype, out)
+
+
+# Moments
+
+
+def selected_count(a, axes, keepdims, where):
+    if equals(where, True):
+        return element_count(a, axes)
+    return ir.asarray(count_nonzero(ir.broadcast_to(truth(where), a.shape), axes, keepdims=keepdims), a.dtype)
+
+
+def mean(a, axis=None, dtype=None, out=None, keepdims=False, *, where=True):
+    a = as_inexact(a) if dtype is None else widened(a, dtype)
+    axes = reduced_axes(a, axis)
+    total = as_inexact(sum(a, axes, a.dtype, None, keepdims, None, where))
+    return deliver(ir.asarray(total / selected_count(as_inexact(a), axes, keepdims, where), a.dtype), out)
+
+
+def var(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False, *, where=True, correction=None):
+    a = as_inexact(a) if dtype is None else widened(a, dtype)
+    if a.dtype.kind != "f":
+        raise NotImplementedError("var and std with an integer dtype= are not supported")
+    if correction is not None and not equals(ddof, 0):
+        raise ValueError("ddof= and correction= mean the same, and cannot both be given")
+    axes = reduced_axes(a, axis)
+    gap = a - mean(a, axes, keepdims=True, where=where)
+    freedom = selected_count(a, axes, keepdims, where) - (ddof if correction is None else correction)
+    total = sum(gap * gap, axes, keepdims=keepdims, where=where)
+    return deliver(total / a.dtype(maximum(freedom, 0)), out)
+
+
+def std(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False, *, where=True, correction=None):
+    return deliver(sqrt(var(a, axis, dtype, None, ddof, keepdims, where=where, correction=correction)), out)
+
+
+# Running results
+
+
+def running_operand(a, axis, dtype):
+    a = widened(ravel(a) if axis is None else with_rank(a, 1), dtype)
+    return a, 0 if axis is None else axis_of(axis, a.ndim)
+
+
+def cumsum(a, axis=None, dtype=None, out=None):
+    a, axis = running_operand(a, axis, dtype)
+    return deliver(accumulate(lambda x, y: x + y, a, axis, -0.0), out)
+
+
+def cumprod(a, axis=None, dtype=None, out=None):
+    a, axis = running_operand(a, axis, dtype)
+    return deliver(accumulate(lambda x, y: x * y, a, axis, 1), out)
+
+
+# Skipping NaN
+
+
+def present(a):
+    a = ir.asarray(a)
+    return a == a if a.dtype.kind == "f" else True
+
+
+def without_nan(a, neutral):
+    return masked(ir.asarray(a), present(a), neutral)
+
+
+def nansum(a, axis=None, dtype=None, out=None, keepdims=False, initial=None, where=True):
+    return sum(without_nan(a, 0), axis, dtype, out, keepdims, initial, where)
+
+
+def nanprod(a, axis=None, dtype=None, out=None, keepdims=False, initial=None, where=True):
+    return prod(without_nan(a, 1), axis, dtype, out, keepdims, initial, where)
+
+
+def nancumsum(a, axis=None, dtype=None, out=None):
+    return cumsum(without_nan(a, 0), axis, dtype, out)
+
+
+def nancumprod(a, axis=None, dtype=None, out=None):
+    return cumprod(without_nan(a, 1), axis, dtype, out)
+
+
+def nanmean(a, axis=None, dtype=None, out=None, keepdims=False, *, where=True):
+    return mean(a, axis, dtype, out, keepdims, where=present(a) & where)
+
+
+def nanvar(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False, *, where=True):
+    a, where = ir.asarray(a), present(a) & where
+    result = var(a, axis, dtype, None, ddof, keepdims, where=where)
+    if a.dtype.kind == "f":
+        result = select(selected_count(a, reduced_axes(a, axis), keepdims, where) > ddof, result, nan)
+    return deliver(result, out)
+
+
+def nanstd(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False, *, where=True):
+    return deliver(sqrt(nanvar(a, axis, dtype, None, ddof, keepdims, where=where)), out)
+
+
+def extreme_present(name, a, axis, out, keepdims):
+    result = extreme(name, without_nan(a, -inf if name == "max" else inf), axis, None, keepdims, None, True)
+    if result.dtype.kind == "f":
+        result = select(any(present(a), axis, keepdims=keepdims), result, nan)
+    return deliver(result, out)
+
+
+def nanmax(a, axis=None, out=None, keepdims=False):
+    return extreme_present("max", a, axis, out, keepdims)
+
+
+def nanmin(a, axis=None, out=None, keepdims=False):
+    return extreme_present("min", a, axis, out, keepdims)
+
+
+def place_of_extreme_present(name, a, axis, out, keepdims):
+    a = ir.asarray(a)
+    ir.check(any(a == a, axis), ValueError, f"nanarg{name} found no element that is not NaN")
+    return place_of_extreme(name, without_nan(a, -inf if name == "max" else inf), axis, out, keepdims)
+
+
+def nanargmax(a, axis=None, out=None, *, keepdims=False):
+    return place_of_extreme_present("max", a, axis, out, keepdims)
+
+
+def nanargmin(a, axis=None, out=None, *, keepdims=False):
+    return place_of_extreme_present("min", a, axis, out, keepdims)

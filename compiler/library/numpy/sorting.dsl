@@ -1,0 +1,196 @@
+"""Stable sorts. Elements are compared by their keys: unsigned integers in NumPy's order."""
+import intrinsics as ir
+from numpy.arguments import axis_of, choose, filled, positions
+from numpy.arithmetic import select
+from numpy.indexing import index_along
+from numpy.loops import over, running
+from numpy.shaping import along, moveaxis
+from numpy.types import of_width, signedinteger, unsignedinteger
+
+# Up to this length, comparing every pair on vector lanes beats moving elements one by one.
+LONGEST_RANKED = 48
+
+
+def top_bit(unsigned):
+    return unsigned(1 << (8 * unsigned.itemsize - 1))
+
+
+def sign_mask(bits):
+    """All ones where the top bit is set."""
+    signed = ir.bitcast(bits, of_width(signedinteger, bits.dtype))
+    return ir.bitcast(signed >> (8 * bits.dtype.itemsize - 1), bits.dtype)
+
+
+def keys_of(x):
+    """Both zeros have one key, and every NaN has the greatest."""
+    unsigned = of_width(unsignedinteger, x.dtype)
+    if x.dtype.kind in "bu":
+        return ir.asarray(x, unsigned)
+    if x.dtype.kind == "i":
+        return ir.bitcast(x, unsigned) ^ top_bit(unsigned)
+    bits = ir.bitcast(stop_gradient(x) + 0.0, unsigned)
+    return select(x != x, ~unsigned(0), bits ^ (sign_mask(bits) | top_bit(unsigned)))
+
+
+def values_of(keys, dtype):
+    if dtype.kind in "bu":
+        return ir.asarray(keys, dtype)
+    flips = top_bit(keys.dtype) if dtype.kind == "i" else ~sign_mask(keys) | top_bit(keys.dtype)
+    return ir.bitcast(keys ^ flips, dtype)
+
+
+def bit_length(x):
+    """The bits that a number needs, or one more if it rounds up to a power of two as a float."""
+    return max(int(ir.bitcast(f64(x), i64) >> 52) - 1022, 0)
+
+
+def placed_by_rank(keys, x):
+    """x in the order of the keys, found by counting the elements that go before each."""
+    index = positions(len(keys))
+    earlier = (keys[:, None] < keys) | (keys[:, None] == keys) & (index[:, None] < index)
+    result = filled(x.shape, 0, x.dtype)
+    result[ir.reduce("add", i32(earlier), (0,))] = x
+    return result
+
+
+def distribute(columns, spare, low, shift, width):
+    """One pass of a radix sort: moves the columns to `spare`, ordered by a digit of the first."""
+    keys = columns[0]
+    shift, mask = keys.dtype(shift), (1 << width) - 1
+    counts = filled((1 << width,), 0, i64)
+    for i in range(len(keys)):
+        counts[int((keys[i] - low) >> shift) & mask] += 1
+    places = running(lambda a, b: a + b, counts, 0) - counts
+    for i in range(len(keys)):
+        digit = int((keys[i] - low) >> shift) & mask
+        place = places[digit]
+        places[digit] = place + 1
+        for source, target in zip(columns, spare):
+            target[place] = source[i]
+
+
+def insert_in_order(columns, budget):
+    """An insertion sort that gives up after about `budget` moves. Returns whether it finished."""
+    keys = columns[0]
+    i = 1
+    while i < len(keys) and budget >= 0:
+        if keys[i - 1] > keys[i]:
+            row = [column[i] for column in columns]
+            place = i
+            while place > 0 and keys[place - 1] > row[0]:
+                for column in columns:
+                    column[place] = column[place - 1]
+                place -= 1
+            for column, value in zip(columns, row):
+                column[place] = value
+            budget -= i - place
+        i += 1
+    return i >= len(keys)
+
+
+def radix_sorted(*columns):
+    """The columns, in the order of the first, which holds keys.
+
+    The leading bits of the keys' range nearly always settle the order, apart from near neighbours
+    that an insertion sort puts right. Where it meets many, the sort is redone on every bit.
+    """
+    columns = tuple([ir.copy(column) for column in columns])
+    spare = tuple([filled(column.shape, 0, column.dtype) for column in columns])
+    length = len(columns[0])
+    low = ir.reduce("min", columns[0], (0,))
+    bits = min(bit_length(ir.reduce("max", columns[0], (0,)) - low), 8 * low.dtype.itemsize)
+    width = min(max(bit_length(length) - 2, 6), 11)
+    wanted = min(bit_length(length) + 11, bits)
+    finished = False
+    while not finished:
+        for shift in range(max(bits - (wanted + width - 1) // width * width, 0), bits, width):
+            distribute(columns, spare, low, shift, width)
+            columns, spare = spare, columns
+        finished = insert_in_order(columns, 8 * length)
+        wanted = bits
+    return columns
+
+
+def restore_zeros(result, x):
+    """Gives the zeros of a sorted array the signs that they had, in order, in x."""
+    place = int(ir.reduce("add", i64(x < 0), (0,)))
+    for value in x:
+        if value == 0:
+            result[place] = value
+            place += 1
+
+
+@ir.unchecked
+def sorted_vector(x):
+    if len(x) <= LONGEST_RANKED:
+        return placed_by_rank(keys_of(x), x)
+    result = ir.copy(values_of(radix_sorted(keys_of(x))[0], x.dtype))
+    if x.dtype.kind == "f" and ir.reduce("or", ir.bitcast(x, keys_of(x).dtype) == top_bit(keys_of(x).dtype), (0,)):
+        restore_zeros(result, x)
+    return result
+
+
+@ir.unchecked
+def order_of_vector(x):
+    if len(x) <= LONGEST_RANKED:
+        return placed_by_rank(keys_of(x), positions(len(x)))
+    return radix_sorted(keys_of(x), positions(len(x)))[1]
+
+
+def order_of_rows(x):
+    return over(x.ndim - 1, order_of_vector, stop_gradient(x))
+
+
+@custom_jvp
+def sorted_rows(x):
+    return over(x.ndim - 1, sorted_vector, x)
+
+
+@sorted_rows.defjvp
+def sorted_rows_jvp(primals, tangents):
+    x = primals[0]
+    index = index_along(x, order_of_rows(x), x.ndim - 1)
+    return ir.unchecked(lambda: (x[index], tangents[0][index]))()
+
+
+def on_rows(f, a, axis, kind):
+    choose("kind", kind, (None, "quicksort", "mergesort", "heapsort", "stable"))
+    a, axis = along(a, axis)
+    return moveaxis(f(moveaxis(a, axis, -1)), -1, axis)
+
+
+def sort(a, axis=-1, kind=None, *, stable=None):
+    """Every kind of sort is stable."""
+    return on_rows(sorted_rows, a, axis, kind)
+
+
+def argsort(a, axis=-1, kind=None, *, stable=None):
+    return on_rows(order_of_rows, a, axis, kind)
+
+
+def check_kth(a, kth, axis):
+    a, axis = along(a, axis)
+    kth, size = ir.asarray(kth), a.shape[axis]
+    ir.check((-size <= kth) & (kth < size), ValueError, f"kth is out of bounds for size {size}")
+
+
+def partition(a, kth, axis=-1):
+    """A sorted array is partitioned at every place."""
+    check_kth(a, kth, axis)
+    return sort(a, axis)
+
+
+def argpartition(a, kth, axis=-1):
+    check_kth(a, kth, axis)
+    return argsort(a, axis)
+
+
+def lexsort(keys, axis=-1):
+    order = argsort(keys[0], axis)
+    axis = axis_of(axis, order.ndim)
+    for key in keys[1:]:
+        key = ir.asarray(key)
+        for first, second in zip(order.shape, key.shape):
+            ir.same_size(first, second, "the shapes of the keys")
+        order = order[index_along(order, argsort(key[index_along(key, order, axis)], axis), axis)]
+    return order
