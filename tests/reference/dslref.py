@@ -225,9 +225,7 @@ def jax_world():
     }
 
     def traceable(name, plain):
-        traced = getattr(xp, renamed.get(name, name), None) or getattr(
-            jax.scipy.special, name, None
-        )
+        traced = (vars(jax.scipy.special) | vars(xp)).get(renamed.get(name, name), plain)
         return lambda *a: (
             traced(*a) if any(isinstance(x, jax.core.Tracer) for x in a) else plain(*a)
         )
