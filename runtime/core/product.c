@@ -12,8 +12,9 @@
 enum {
     /* Sizes for a first-level cache of 32 KiB and a second-level one of 512 KiB, or more. */
     SMALL_BYTES = 16 << 10,    /* an operand that is read in place, or packed on the stack */
+    DENSE_STRIDE_BYTES = 256,  /* a stride that the processor's prefetchers follow well */
     B_BLOCK_BYTES = 256 << 10, /* the part of b that is reused by every strip of a */
-    OUTER_DEPTH = 256,         /* the terms that a tile sums before it adds to c */
+    OUTER_DEPTH = 384,         /* the terms that a tile sums before it adds to c */
     STREAMING_DEPTH = 16,      /* the same where b is read once: the rows followed at a time */
     INNER_DEPTH_BYTES = 8 << 10,
     ROW_GROUP = 48, /* the rows of a that are packed at once; a multiple of every tile's height */
@@ -148,9 +149,11 @@ static void choose_kernel(Plan *plan)
     }
 }
 
-static bool is_small(const Plan *plan, int64_t rows, int64_t stride)
+/* Whether a tile that steps along k by `stride` would skip through much memory. */
+static bool is_scattered(const Plan *plan, int64_t stride)
 {
-    return rows * llabs(stride) * plan->kernels->element_bytes <= SMALL_BYTES;
+    int64_t bytes = llabs(stride) * plan->kernels->element_bytes;
+    return bytes > DENSE_STRIDE_BYTES && bytes * least(plan->product.k, OUTER_DEPTH) > SMALL_BYTES;
 }
 
 static void choose_blocks(Plan *plan)
@@ -162,14 +165,14 @@ static void choose_blocks(Plan *plan)
         plan->packs_b = p->b.row_stride != 1;
         depth_limit = INNER_DEPTH_BYTES / kernels->element_bytes;
     } else {
-        /* Whether walking down one panel of b in place would skip through memory. */
-        bool is_scattered = !is_small(plan, least(p->k, OUTER_DEPTH), p->b.row_stride) &&
-                            llabs(p->b.row_stride) > kernels->panel_columns;
-        plan->packs_b = p->b.column_stride != 1 || (is_scattered && p->m > 2 * DSL_OUTER_ROWS);
-        plan->packs_a = p->a.column_stride != 1 && p->n > kernels->panel_columns &&
-                        !is_small(plan, least(p->k, OUTER_DEPTH), p->a.column_stride);
-        if (is_scattered && !plan->packs_b)
+        plan->packs_a = is_scattered(plan, p->a.column_stride);
+        plan->packs_b = p->b.column_stride != 1 || is_scattered(plan, p->b.row_stride);
+        /* Few rows would not repay the packing. */
+        if (plan->packs_b && p->m <= 2 * DSL_OUTER_ROWS && p->b.column_stride == 1 &&
+            p->c.column_stride == 1) {
+            plan->packs_b = false;
             depth_limit = STREAMING_DEPTH;
+        }
     }
     plan->depth = block_length(p->k, depth_limit, 16);
     plan->width = p->n;
@@ -402,8 +405,17 @@ static void clear(const Plan *plan)
                 memset(moved(plan, p->c, matrix, i, j).data, 0, plan->kernels->element_bytes);
 }
 
-int dsl_product_with(const dsl_product_kernels *kernels, dsl_worker *worker,
-                     const dsl_product *product, const char *location)
+/* Whether planning would take about as long as the outer kernel does on the operands as they are.
+ */
+static bool is_tiny(const dsl_product *p)
+{
+    return p->batch == 1 && p->b.column_stride == 1 && p->c.column_stride == 1 &&
+           (uint64_t)((p->m - 1) | (p->n - 1) | (p->k - 1)) < 32;
+}
+
+static __attribute__((noinline)) int plan_and_run(const dsl_product_kernels *kernels,
+                                                  dsl_worker *worker, const dsl_product *product,
+                                                  const char *location)
 {
     Plan plan = {kernels, location, *product, .last_k = product->k};
     const dsl_product *p = &plan.product;
@@ -423,6 +435,17 @@ int dsl_product_with(const dsl_product_kernels *kernels, dsl_worker *worker,
             return run_in_parts(worker, &plan, parts);
     }
     return run(worker, &plan);
+}
+
+int dsl_product_with(const dsl_product_kernels *kernels, dsl_worker *worker,
+                     const dsl_product *product, const char *location)
+{
+    const dsl_product *p = product;
+    if (!is_tiny(p))
+        return plan_and_run(kernels, worker, p, location);
+    kernels->outer(
+        &(dsl_block){p->a, p->b, p->c, kernels->panel_columns, p->m, p->n, p->k, p->flags});
+    return DSL_OK;
 }
 
 #if defined(__x86_64__)

@@ -14,9 +14,27 @@ static inline TARGET __m256i first_bytes(int count)
     return _mm256_loadu_si256((const __m256i *)((const char *)(EDGE + 8) - count));
 }
 
+/* A masked store takes dozens of micro-operations on AMD's processors. */
+static inline __attribute__((always_inline)) TARGET void store_bytes(char *to, int count, __m256 v)
+{
+    __m128 rest = _mm256_castps256_ps128(v);
+    if (count >= 16) {
+        _mm_storeu_ps((float *)to, rest);
+        rest = _mm256_extractf128_ps(v, 1), to += 16, count -= 16;
+    }
+    if (count == 16)
+        _mm_storeu_ps((float *)to, rest);
+    if (count & 8) {
+        _mm_storel_pi((__m64 *)to, rest);
+        rest = _mm_movehl_ps(rest, rest), to += 8;
+    }
+    if (count & 4)
+        _mm_store_ss((float *)to, rest);
+}
+
 #define MULTIPLY_ADD NAME(_mm256_fmadd)
 #define LOAD_PART(p, count) NAME(_mm256_maskload)(p, first_bytes((count) * sizeof(REAL)))
-#define STORE_PART(p, count, v) NAME(_mm256_maskstore)(p, first_bytes((count) * sizeof(REAL)), v)
+#define STORE_PART(p, count, v) store_bytes((char *)(p), (count) * sizeof(REAL), (__m256)(v))
 #define LOAD_PIECES(p, stride) \
     (Vector) _mm256_loadu2_m128((const float *)((p) + (stride)), (const float *)(p))
 #define ZIP_LOW NAME(_mm256_unpacklo)

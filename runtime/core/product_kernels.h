@@ -24,6 +24,7 @@
 #define PIECE_LANES ((int)(16 / sizeof(REAL)))
 #define PANEL_COLUMNS (PANEL_VECTORS * LANES)
 #define WIDEST_TILE 8
+#define PREFETCH_DEPTH 128 /* shallower tiles end before memory could answer */
 #define INLINED static inline __attribute__((always_inline)) TARGET
 #define OUTLINED static __attribute__((noinline)) TARGET
 #define UNROLLED(i, count) _Pragma("GCC unroll 16") for (int i = 0; i < (count); i++)
@@ -113,6 +114,16 @@ INLINED bool NAME(may_hold_nan)(Vector sums[][WIDEST_TILE], int ROWS, int VECTOR
     return __builtin_isnan(NAME(sum_lanes)(total));
 }
 
+/* Fetches a tile of c while its sums are formed. */
+INLINED void NAME(prefetch)(const dsl_block *block, int64_t row, int64_t column, int ROWS)
+{
+    UNROLLED (i, ROWS) {
+        const char *c = (const char *)NAME(at)(&block->c, row + i, column);
+        UNROLLED (line, PANEL_VECTORS * VECTOR_BYTES / 64 + 1)
+            __builtin_prefetch(c + 64 * line, 1, 2);
+    }
+}
+
 /* The tile of c at (row, column). If it IS_LAST, its final vector has only `last_lanes` lanes. */
 INLINED void NAME(outer_tile)(const dsl_block *block, int64_t row, int64_t column, int ROWS,
                               int VECTORS, bool IS_LAST, int last_lanes)
@@ -179,8 +190,11 @@ INLINED void NAME(outer_strip)(const dsl_block *block, int64_t row, int ROWS)
     if (WIDE > PANEL_VECTORS)
         for (; n - column >= WIDE * LANES; column += WIDE * LANES)
             NAME(outer_tile)(block, row, column, ROWS, WIDE, false, 0);
-    for (; n - column >= PANEL_COLUMNS; column += PANEL_COLUMNS)
+    for (; n - column >= PANEL_COLUMNS; column += PANEL_COLUMNS) {
+        if (ROWS == DSL_OUTER_ROWS && block->k >= PREFETCH_DEPTH)
+            NAME(prefetch)(block, row, column, ROWS);
         NAME(outer_tile)(block, row, column, ROWS, PANEL_VECTORS, false, 0);
+    }
     UNROLLED (v, PANEL_VECTORS) {
         int64_t last_lanes = n - column - v * LANES;
         if (last_lanes > 0 && last_lanes <= LANES)

@@ -139,7 +139,8 @@ static void multiply_plainly(const dsl_product *p, const Operand *a, const Opera
 
 static bool hold_the_same(const Operand *x, char *x_elements, char *y_elements)
 {
-    Operand left = {.matrix = {x_elements, 1}, .element_bytes = x->element_bytes}, right = left;
+    Operand left = {.matrix = {x_elements, 1, 0, 0}, .element_bytes = x->element_bytes},
+            right = left;
     right.matrix.data = y_elements;
     for (int64_t i = 0; i < (int64_t)x->bytes / x->element_bytes; i++) {
         double a = get(&left, i, 0, 0), b = get(&right, i, 0, 0);
@@ -200,7 +201,7 @@ static void check_small_shapes(Filling filling)
 static void check_large_shapes(Filling filling)
 {
     static const Shape SHAPES[] = {
-        {1, 53, 290, 261}, {1, 290, 45, 270}, {1, 1, 1, 70001},  {1, 1, 1300, 130},
+        {1, 53, 330, 390}, {1, 290, 70, 400}, {1, 1, 1, 70001},  {1, 1, 1300, 130},
         {1, 700, 1, 2100}, {1, 3, 5, 20011},  {2, 20, 33, 1500}, {1, 310, 410, 3},
         {1, 9, 700, 300},  {1, 500, 3, 300},  {900, 3, 4, 5},    {5, 40, 50, 60},
         {1, 14, 9000, 9},  {300, 1, 40, 50},
