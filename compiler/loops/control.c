@@ -1,0 +1,222 @@
+/* Lowers if, for, while and map. Scalars that cross a block go through variables. An array that is
+ * updated in place stays in its buffer throughout; otherwise buffers trade their memory. */
+#include "loops/lowering.h"
+
+static bool is_small(const Shape *shape)
+{
+    int64_t elements = shape_const_elements(shape);
+    return elements >= 0 && elements <= MOST_LOCAL_ELEMENTS;
+}
+
+static void bind_results(Lowering *l, const LoopBuilder *b, const Task *task, const Access *places)
+{
+    FOR_EACH (result, task->op->results) {
+        const Access *place = &places[result->index];
+        if (result->shape.rank)
+            task->results.at[result->index]->place = place_reshaped(place, &result->shape);
+        else
+            bind_scalar(l, result, loop_load(b, place));
+    }
+}
+
+/* ---- Branches ---- */
+
+static void lower_if(Lowering *l, const LoopBuilder *b, const Task *task)
+{
+    const Op *op = task->op;
+    int count = op->results.count;
+    Access *passed = NEW_ARRAY(b->cx, Access, task->inputs.count);
+    for (int i = 0; i < task->inputs.count; i++)
+        passed[i] = task->inputs.at[i]->place;
+    Access *places = NEW_ARRAY(b->cx, Access, count);
+    for (int i = 0; i < count; i++)
+        if (task->results.at[i] && task->results.at[i]->destination)
+            places[i] = place_reshaped(task->results.at[i]->destination, &op->results.at[i]->shape);
+
+    Stmt *stmt = loop_open_if(b, scalar_of(l, op->operands.at[0]));
+    LoopBuilder branches[] = {loop_inside(b, stmt, 0), loop_inside(b, stmt, 1)};
+    Yield *yields[2];
+    for (int r = 0; r < 2; r++)
+        yields[r] = lower_region(l, &branches[r], op->regions[r], task->passed, passed, places);
+    for (int i = 0; i < count; i++) {
+        const Value *result = op->results.at[i];
+        if (result->shape.rank && yields[0][i].place.buffer == yields[1][i].place.buffer)
+            places[i] = yields[0][i].place;
+        else if (!places[i].buffer)
+            places[i] = loop_declare(b, result->dtype, &result->shape);
+        for (int r = 0; r < 2; r++)
+            settle(&branches[r], &yields[r][i], &places[i]);
+    }
+    loop_append(b, stmt);
+    bind_results(l, b, task, places);
+}
+
+/* ---- Loops ---- */
+
+static bool is_update_of(const Value *value, const Value *base)
+{
+    const Op *op = value->op;
+    if (value == base || !op || value->id < base->id)
+        return value == base;
+    if (op->kind == OP_IF)
+        return is_update_of(op->regions[0]->yields.at[value->index], base) &&
+               is_update_of(op->regions[1]->yields.at[value->index], base);
+    if (op->kind == OP_FOR || op->kind == OP_WHILE)
+        return value->index < op->regions[0]->params.count - 1 &&
+               loop_updates_in_place(op, value->index) && is_update_of(op->operands.at[value->index], base);
+    return (op->kind == OP_UPDATE || op->kind == OP_SCATTER || op->kind == OP_CAST_SHAPE) &&
+           is_update_of(op->operands.at[0], base);
+}
+
+static bool changes_size(const Region *body, const Value *param)
+{
+    for (int axis = 0; axis < param->shape.rank; axis++)
+        if (ir_region_defines_size(body, param->shape.dims[axis]))
+            return true;
+    return false;
+}
+
+bool loop_updates_in_place(const Op *loop, int carried)
+{
+    const Region *body = loop->regions[0];
+    const Value *param = body->params.at[carried + 1];
+    return !changes_size(body, param) && is_update_of(body->yields.at[carried], param);
+}
+
+/* Where a carried value lives between trips. */
+static Access carried_place(Lowering *l, const LoopBuilder *b, const Task *task, int index)
+{
+    if (!task->inputs.at[index])
+        return loop_variable(b, scalar_of(l, task->op->operands.at[index]));
+    const Value *param = task->op->regions[0]->params.at[index + 1];
+    Access initial = task->inputs.at[index]->place;
+    bool suits = is_small(&param->shape)
+                     ? initial.buffer->kind == BUFFER_LOCAL
+                     : place_is_movable(&initial) || loop_updates_in_place(task->op, index);
+    if (suits)
+        return place_reshaped(&initial, &param->shape);
+    Access place = loop_declare(b, param->dtype, &param->shape);
+    settle(b, &(Yield){.place = initial}, &place);
+    return place;
+}
+
+/* The identity of addition is -0.0, which leaves even a zero unchanged. */
+static Scalar exact_identity(OpKind combiner, DType dtype)
+{
+    return combiner == OP_ADD && dtype_is_float(dtype) ? (Scalar){.f = -0.0} : op_identity(combiner, dtype);
+}
+
+static void combine_yield(const LoopBuilder *b, const Yield *yield, const Reduction *into)
+{
+    if (yield->scalar) {
+        loop_combine(b, &into->place, into->combiner, STMTS(yield->scalar));
+        return;
+    }
+    loop_combine_places(b, &into->place, into->combiner, &yield->place);
+    loop_release(b, &yield->place);
+}
+
+/* How one result of a loop is formed from the yields. */
+typedef struct {
+    bool combined;
+    Reduction reduction;
+} Collector;
+
+static Stmt *open_loop(Lowering *l, const LoopBuilder *b, const Op *op)
+{
+    Stmt *stmt = op->kind == OP_WHILE ? loop_open_while(b, scalar_of(l, vec_last(op->operands)))
+                                      : loop_open_range(b, op->attributes.size);
+    stmt->loop->independent = op->kind == OP_MAP;
+    const Value *counter = op->regions[0]->params.at[0];
+    stmt->loop->counter->size = counter->size;
+    bind_scalar(l, counter, stmt->loop->counter);
+    return stmt;
+}
+
+/* The place of a result that is not carried: a count of trips, a sum or a stack of rows. */
+static Access collected_place(Lowering *l, const LoopBuilder *b, const Task *task, int index)
+{
+    const Value *result = task->op->results.at[index];
+    Storage *storage = task->results.at[index];
+    if (!storage)
+        return loop_variable(b, loop_constant(b, result->dtype, (Scalar){0}));
+    place_storage(l, b, storage);
+    if (index < task->op->attributes.summed)
+        loop_fill(b, &storage->place, (Scalar){0});
+    return storage->place;
+}
+
+static void lower_loop(Lowering *l, const LoopBuilder *b, const Task *task)
+{
+    Context *cx = b->cx;
+    const Op *op = task->op;
+    const Region *body = op->regions[0];
+    int count = op->results.count, carried = body->params.count - 1;
+    Stmt *stmt = open_loop(l, b, op);
+    LoopBuilder inside = loop_inside(b, stmt, 0);
+
+    Access *places = NEW_ARRAY(cx, Access, count), *rows = NEW_ARRAY(cx, Access, count);
+    Collector *collectors = NEW_ARRAY(cx, Collector, count);
+    Values owned = {0};
+    VEC(Access) owned_places = {0};
+    for (int i = 0; i < count; i++) {
+        places[i] = i < carried ? carried_place(l, b, task, i) : collected_place(l, b, task, i);
+        Collector *c = &collectors[i];
+        c->reduction = (Reduction){places[i], OP_ADD, .accurate = i >= carried};
+        c->combined = i < op->attributes.summed ||
+                      (i < carried && is_accumulator(l, op, i, &c->reduction.combiner));
+        if (c->combined)
+            vec_push(cx, &stmt->loop->reductions, c->reduction);
+        if (i >= carried) {
+            if (!c->combined && op->kind != OP_WHILE)
+                rows[i] = place_at(&places[i], stmt->loop->counter->size);
+            continue;
+        }
+        Value *param = body->params.at[i + 1];
+        if (param->shape.rank) {
+            vec_push(cx, &owned, param);
+            vec_push(cx, &owned_places, places[i]);
+        } else {
+            Scalar identity = exact_identity(c->reduction.combiner, param->dtype);
+            bind_scalar(l, param, c->combined ? loop_constant(&inside, param->dtype, identity)
+                                              : loop_load(&inside, &places[i]));
+        }
+    }
+
+    bool was_in_map = l->in_map;
+    l->in_map |= op->kind == OP_MAP;
+    Yield *yields = lower_region(l, &inside, body, owned, owned_places.at, rows);
+    l->in_map = was_in_map;
+    if (op->kind == OP_WHILE) {
+        stmt->loop->again = yields[carried].scalar;
+        loop_store(&inside, &places[carried], loop_index(&inside, size_offset(stmt->loop->counter->size, 1)));
+    }
+    /* A row may lie in a carried buffer, so rows go first. */
+    Access *targets = NEW_ARRAY(cx, Access, carried);
+    int kept = 0;
+    for (int i = 0; i < count; i++) {
+        if (collectors[i].combined)
+            combine_yield(&inside, &yields[i], &collectors[i].reduction);
+        else if (rows[i].buffer)
+            settle(&inside, &yields[i], &rows[i]);
+    }
+    for (int i = 0; i < carried; i++) {
+        if (!collectors[i].combined) {
+            targets[kept] = places[i];
+            yields[kept++] = yields[i];
+        }
+    }
+    settle_all(&inside, yields, targets, kept);
+    loop_append(b, stmt);
+    bind_results(l, b, task, places);
+}
+
+void lower_control(Lowering *l, const LoopBuilder *outer, const Task *task)
+{
+    ASSERT(task->op->kind != OP_CALL);
+    LoopBuilder b = *outer;
+    if (task->op->kind == OP_MAP && !l->in_map)
+        b.kernel = ++l->kernel_count;
+    note_on(l, task->op)->kernel = b.kernel;
+    (task->op->kind == OP_IF ? lower_if : lower_loop)(l, &b, task);
+}

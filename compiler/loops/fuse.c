@@ -1,0 +1,287 @@
+/* Fusion by row. Tasks join one kernel when they run over the same rows and each row depends only
+ * on that row, even through reductions along other axes. Within a kernel, tasks that agree on all
+ * of their loops join one nest. What is made and used in one nest needs no memory, and what is made
+ * and used in one kernel needs only a tile of rows. */
+#include "loops/plan.h"
+
+enum {
+    LOOK_BACK = 200,   /* kernels that a task may be moved across */
+    MOST_TASKS = 96,   /* in a kernel */
+    MOST_IN_NEST = 24, /* beyond this a loop runs out of registers and prefetch streams */
+};
+
+/* ---- Conflicts ---- */
+
+static bool follows_axis(const Size *at, const Size *axis)
+{
+    const Size *slope, *rest;
+    if (!at || !size_split_linear(at, size_as_atom(axis), &slope, &rest) ||
+        !size_is_const(slope, NULL) || size_is(slope, 0))
+        return false;
+    FOR_EACH (symbol, rest->symbols)
+        if (!symbol->value)
+            return false;
+    return true;
+}
+
+/* Whether two indexes meet only on the same trip along the axis. */
+static bool in_step(const Index *a, const Index *b, const Size *axis)
+{
+    for (int k = 0; k < a->rank && k < b->rank; k++)
+        if (a->at[k] == b->at[k] && follows_axis(a->at[k], axis))
+            return true;
+    return false;
+}
+
+/* Touches are numbered from -1, which is the target. */
+static const Touch *touch_of(const Task *task, int i)
+{
+    return i < 0 ? &task->target : &task->reads.at[i];
+}
+
+typedef enum {
+    UNRELATED,
+    SHARING,     /* they read the same rows */
+    DEPENDENT,   /* one needs the other, but only on the same trip */
+    CONFLICTING,
+} Relation;
+
+static Relation relate(const Task *a, const Task *b, const TaskAxis *axes, int count)
+{
+    Relation relation = UNRELATED;
+    for (int i = -1; i < a->reads.count; i++) {
+        for (int j = -1; j < b->reads.count; j++) {
+            const Touch *x = touch_of(a, i), *y = touch_of(b, j);
+            if (!x->storage || x->storage != y->storage)
+                continue;
+            bool together = true;
+            for (int axis = 0; together && axis < count; axis++)
+                together = in_step(&x->index, &y->index, axes[axis].symbol);
+            Relation found = i < 0 || j < 0 ? (together ? DEPENDENT : CONFLICTING)
+                                            : (together ? SHARING : UNRELATED);
+            relation = found > relation ? found : relation;
+        }
+    }
+    return relation;
+}
+
+/* ---- Kernels ---- */
+
+static const Size *row_of(const Task *task)
+{
+    if (!task->long_axes || task->kind == TASK_CHECK || task->axes.at[0].ordered)
+        return NULL;
+    const Size *row = task->axes.at[0].symbol;
+    /* A tile of a matrix's rows would pack the other matrix again for each tile. */
+    for (int i = 0; task->kind == TASK_PRODUCT && i < task->reads.count; i++)
+        if (!in_step(&task->reads.at[i].index, &task->reads.at[i].index, row))
+            return NULL;
+    return row;
+}
+
+static bool worth_joining(const Kernel *earlier, const Kernel *later)
+{
+    if (earlier->row != later->row || earlier->tasks.count + later->tasks.count > MOST_TASKS)
+        return false;
+    Relation relation = UNRELATED;
+    FOR_EACH (a, earlier->tasks) {
+        FOR_EACH (b, later->tasks) {
+            Relation found = relate(a, b, a->axes.at, 1);
+            relation = found > relation ? found : relation;
+        }
+    }
+    return relation == SHARING || relation == DEPENDENT;
+}
+
+static bool waits_for_mark(const Kernel *kernel, int mark, const Kernel *ignored)
+{
+    FOR_EACH (task, kernel->tasks)
+        FOR_EACH (earlier, task->after)
+            if (earlier->kernel->mark == mark && earlier->kernel != ignored)
+                return true;
+    return false;
+}
+
+/* Joins the kernels at two positions, unless one between them has to run in between. Returns the
+ * position of the joined kernel, or -1. */
+static int try_to_join(Plan *plan, int first, int second)
+{
+    Context *cx = plan->planner->cx;
+    Kernel **kernels = plan->kernels.at, *earlier = kernels[first], *later = kernels[second];
+    int mark = earlier->mark = ++cx->next_id;
+    for (int i = first + 1; i < second; i++)
+        if (waits_for_mark(kernels[i], mark, NULL))
+            kernels[i]->mark = mark;
+    if (waits_for_mark(later, mark, earlier))
+        return -1;
+
+    FOR_EACH (task, later->tasks) {
+        task->kernel = earlier;
+        vec_push(cx, &earlier->tasks, task);
+    }
+    Kernel *delayed[second - first];
+    int delayed_count = 0, end = first;
+    for (int i = first; i < second; i++)
+        *(kernels[i]->mark == mark ? &delayed[delayed_count++] : &kernels[end++]) = kernels[i];
+    int joined = end;
+    for (int i = 0; i < delayed_count; i++)
+        kernels[end++] = delayed[i];
+    for (int i = second + 1; i < plan->kernels.count; i++)
+        kernels[end++] = kernels[i];
+    plan->kernels.count = end;
+    return joined;
+}
+
+static void add_to_kernels(Plan *plan, Task *task)
+{
+    Context *cx = plan->planner->cx;
+    task->kernel = MAKE(cx, Kernel, .row = plan->planner->fuse ? row_of(task) : NULL);
+    vec_push(cx, &task->kernel->tasks, task);
+    vec_push(cx, &plan->kernels, task->kernel);
+    int at = plan->kernels.count - 1, oldest = at > LOOK_BACK ? at - LOOK_BACK : 0;
+    for (int i = at - 1; task->kernel->row && i >= oldest; i--) {
+        if (worth_joining(plan->kernels.at[i], task->kernel)) {
+            int joined = try_to_join(plan, i, at);
+            at = joined < 0 ? at : joined;
+        }
+    }
+}
+
+/* ---- Nests ---- */
+
+static Nest *new_nest(Context *cx, const Task *task)
+{
+    Nest *nest = NEW(cx, Nest);
+    for (int folded = 0; folded < 2; folded++)
+        for (int i = 0; i < task->long_axes; i++)
+            if (task->axes.at[i].folded == folded)
+                vec_push(cx, &nest->loops, task->axes.at[i]);
+    return nest;
+}
+
+static bool folds(const Nest *nest)
+{
+    return nest->loops.count && vec_last(nest->loops).folded;
+}
+
+static bool has_same_loops(const Nest *a, const Nest *b)
+{
+    bool same = a->loops.count == b->loops.count;
+    for (int i = 0; same && i < a->loops.count; i++) {
+        const TaskAxis *x = &a->loops.at[i], *y = &b->loops.at[i];
+        same = x->symbol == y->symbol && !x->ordered && !y->ordered &&
+               (x->folded == y->folded || !folds(a) || !folds(b));
+    }
+    return same;
+}
+
+/* The earliest nest that can take the task without passing one that it depends on, or NULL. */
+static Nest *nest_for(const Kernel *kernel, const Task *task, const Nest *own)
+{
+    Nest *found = NULL;
+    FOR_EACH_REVERSED (nest, kernel->nests) {
+        Relation relation = UNRELATED;
+        bool can_join = task->kind != TASK_PRODUCT && nest->tasks.at[0]->kind != TASK_PRODUCT &&
+                        nest->tasks.count < MOST_IN_NEST && has_same_loops(nest, own);
+        FOR_EACH (member, nest->tasks) {
+            Relation with = relate(member, task, own->loops.at, own->loops.count);
+            relation = with > relation ? with : relation;
+            /* A fold's result is stored only after the nest's innermost loop. */
+            can_join &= with < DEPENDENT || (member->kind != TASK_FOLD && with != CONFLICTING);
+        }
+        if (can_join && (!found || relation != UNRELATED))
+            found = nest;
+        if (relation >= DEPENDENT)
+            break;
+    }
+    return found;
+}
+
+static void form_nests(const Plan *plan, Kernel *kernel)
+{
+    Context *cx = plan->planner->cx;
+    bool folds_rows_of_array = false;
+    FOR_EACH (task, kernel->tasks) {
+        Nest *own = new_nest(cx, task);
+        task->nest = nest_for(kernel, task, own);
+        if (!task->nest)
+            vec_push(cx, &kernel->nests, task->nest = own);
+        else if (folds(own))
+            task->nest->loops = own->loops;
+        vec_push(cx, &task->nest->tasks, task);
+        folds_rows_of_array |= kernel->row && task->axes.at[0].folded && !own->loops.at[0].folded;
+    }
+    enum { FEW_ROWS = 16 };
+    const Size *rows = kernel->row ? kernel->tasks.at[0]->axes.at[0].extent : NULL;
+    kernel->tiled = plan->may_tile && rows && (kernel->nests.count > 1 || folds_rows_of_array) &&
+                    !size_proves_le(rows, size_const(cx, FEW_ROWS));
+}
+
+/* ---- Shrinking storages ---- */
+
+static bool indexes_by_row(const Storage *storage, int axis, const Size *row)
+{
+    FOR_EACH (task, storage->users) {
+        for (int i = -1; i < task->reads.count; i++) {
+            const Touch *touch = touch_of(task, i);
+            if (touch->storage == storage && touch->index.at[axis] != row)
+                return false;
+        }
+    }
+    return true;
+}
+
+/* Whether the task's reads of the storage can be matched with its writes at compile time. */
+static bool reads_known_elements(const Task *task, const Storage *storage)
+{
+    FOR_EACH (read, task->reads) {
+        for (int k = 0; read.storage == storage && k < read.index.rank; k++) {
+            if (!read.index.at[k])
+                return false;
+            FOR_EACH (symbol, read.index.at[k]->symbols)
+                if (symbol->value)
+                    return false;
+        }
+    }
+    return true;
+}
+
+static void shrink(Storage *storage)
+{
+    const Task *first = storage->users.at[0];
+    if (storage->handed_on || storage->place.buffer || !first->kernel->row)
+        return;
+    bool in_one_nest = first->defines && !storage->needs_row_major;
+    FOR_EACH (task, storage->users) {
+        if (task->kernel != first->kernel)
+            return;
+        in_one_nest &= task->nest == first->nest && reads_known_elements(task, storage) && (task == first || task->target.storage != storage);
+    }
+    storage->elided = in_one_nest;
+    for (int axis = 0; first->kernel->tiled && axis < storage->value->shape.rank; axis++)
+        if (!in_one_nest && indexes_by_row(storage, axis, first->kernel->row) &&
+            (axis == 0 || !storage->needs_row_major))
+            storage->tile_axis = axis;
+}
+
+void plan_fuse(Plan *plan)
+{
+    Context *cx = plan->planner->cx;
+    plan->kernels.count = 0;
+    FOR_EACH (task, plan->tasks)
+        add_to_kernels(plan, task);
+    for (int i = 0; i < plan->kernels.count; i++) {
+        plan->kernels.at[i]->mark = i;
+        form_nests(plan, plan->kernels.at[i]);
+    }
+    FOR_EACH (storage, plan->storages) {
+        if (storage->users.count == 0)
+            continue;
+        shrink(storage);
+        Kernel *last = storage->users.at[0]->kernel;
+        FOR_EACH (task, storage->users)
+            last = task->kernel->mark > last->mark ? task->kernel : last;
+        if (!storage->handed_on)
+            vec_push(cx, &last->dying, storage);
+    }
+}

@@ -1,0 +1,121 @@
+#include "loops/loop_ir.h"
+
+bool stmt_has_value(const Stmt *stmt)
+{
+    return stmt->kind <= STMT_LOAD;
+}
+
+bool block_contains(const Block *outer, const Block *inner)
+{
+    while (inner && inner != outer)
+        inner = inner->parent;
+    return inner != NULL;
+}
+
+bool block_defines_size(const Block *block, const Size *size)
+{
+    FOR_EACH (symbol, size->symbols)
+        if (block_contains(block, symbol->definition->block))
+            return true;
+    return false;
+}
+
+void block_walk(const Block *block, void (*visit)(void *state, Stmt *stmt), void *state)
+{
+    FOR_EACH (stmt, block->stmts) {
+        visit(state, stmt);
+        for (int i = 0; i < COUNT_OF(stmt->blocks) && stmt->blocks[i]; i++)
+            block_walk(stmt->blocks[i], visit, state);
+    }
+}
+
+static void count_one(void *count, Stmt *stmt)
+{
+    *(int *)count += stmt->kind != STMT_CONSTANT;
+}
+
+int block_length(const Block *block)
+{
+    int count = 0;
+    block_walk(block, count_one, &count);
+    return count;
+}
+
+static void visit_sizes(const Size *const *sizes, int count, void (*visit)(void *, Stmt *),
+                        void *state)
+{
+    for (int i = 0; i < count; i++)
+        if (sizes[i])
+            FOR_EACH (symbol, sizes[i]->symbols)
+                visit(state, symbol->definition);
+}
+
+void stmt_visit_inputs(const Stmt *stmt, void (*visit)(void *state, Stmt *input), void *state)
+{
+    FOR_EACH (operand, stmt->operands)
+        visit(state, operand);
+    if (stmt->kind == STMT_INDEX)
+        visit_sizes(&stmt->size, 1, visit, state);
+    for (int i = 0; i < stmt->accesses.count; i++) {
+        const Access *access = &stmt->accesses.at[i];
+        visit_sizes(access->shape.dims, access->shape.rank, visit, state);
+        visit_sizes(access->index.at, access->index.rank, visit, state);
+    }
+    if (stmt->loop) {
+        const Size *sizes[] = {stmt->loop->begin, stmt->loop->count};
+        visit_sizes(sizes, COUNT_OF(sizes), visit, state);
+        if (stmt->loop->again)
+            visit(state, stmt->loop->again);
+    }
+    if (stmt->product) {
+        visit_sizes(stmt->product->extents, COUNT_OF(stmt->product->extents), visit, state);
+        for (int m = 0; m < COUNT_OF(stmt->product->strides); m++)
+            visit_sizes(stmt->product->strides[m], COUNT_OF(stmt->product->strides[m]), visit, state);
+    }
+}
+
+Shape place_shape(const Access *place)
+{
+    Shape shape = {0};
+    for (int axis = place->index.rank; axis < place->shape.rank; axis++)
+        shape.dims[shape.rank++] = place->shape.dims[axis];
+    return shape;
+}
+
+Access place_reshaped(const Access *place, const Shape *shape)
+{
+    Access reshaped = *place;
+    reshaped.shape.rank = place->index.rank;
+    for (int axis = 0; axis < shape->rank; axis++)
+        reshaped.shape = shape_insert(&reshaped.shape, reshaped.shape.rank, shape->dims[axis]);
+    return reshaped;
+}
+
+Access place_flat(Context *cx, const Access *place)
+{
+    Shape shape = place_shape(place);
+    return place_reshaped(place, &(Shape){1, {shape_elements(cx, &shape)}});
+}
+
+Access place_at(const Access *place, const Size *index)
+{
+    Access inner = *place;
+    inner.index.at[inner.index.rank++] = index;
+    return inner;
+}
+
+bool place_is_movable(const Access *place)
+{
+    return place->buffer->kind == BUFFER_HEAP && place->index.rank == 0;
+}
+
+const Size *access_offset(Context *cx, const Access *access)
+{
+    const Size *offset = size_const(cx, 0);
+    for (int axis = 0; axis < access->shape.rank; axis++) {
+        offset = size_mul(offset, access->shape.dims[axis]);
+        if (axis < access->index.rank)
+            offset = size_add(offset, access->index.at[axis]);
+    }
+    return offset;
+}

@@ -1,0 +1,211 @@
+/* Lowers a nest: loops over the axes that its tasks keep, around loops over those that they fold.
+ * So every fold accumulates in variables, and the schedule may put the lanes on either kind. */
+#include "loops/lowering.h"
+
+typedef VEC(Access) Accesses;
+
+typedef struct {
+    Elements elements;
+    const Nest *nest;
+    const Tile *tile;
+    Map positions;    /* from the symbol of an axis to where the loops stand along it */
+    Accesses *totals; /* for each fold, a variable for each copy of its unrolled, kept axes */
+} NestBuilder;
+
+OpKind fold_combiner(const Op *op)
+{
+    return op->kind == OP_REDUCE ? op->attributes.combiner : OP_ADD;
+}
+
+Stmt *open_axis(const LoopBuilder *b, const TaskAxis *axis, const Tile *tile)
+{
+    Stmt *stmt = loop_open_range(b, axis->extent);
+    stmt->loop->independent = !axis->ordered;
+    stmt->blocks[0]->hoists = true;
+    if (tile && axis->symbol == tile->row) {
+        stmt->loop->begin = tile->begin;
+        stmt->loop->count = tile->count;
+    }
+    return stmt;
+}
+
+static const Size *position_of(void *positions, const Atom *symbol)
+{
+    return map_get(positions, symbol);
+}
+
+static Index located(NestBuilder *n, const Index *index)
+{
+    return index_substitute(index, position_of, &n->positions);
+}
+
+/* ---- Unrolled axes ---- */
+
+static int count_copies(const Task *task, bool folded)
+{
+    int copies = 1;
+    FOR_EACH (axis, task->axes)
+        copies *= axis.unrolled && axis.folded == folded ? (int)axis.extent->constant : 1;
+    return copies;
+}
+
+static void select_copy(NestBuilder *n, const Task *task, bool folded, int copy)
+{
+    FOR_EACH_REVERSED (axis, task->axes) {
+        if (!axis.unrolled || axis.folded != folded)
+            continue;
+        Context *cx = axis.extent->cx;
+        map_put(cx, &n->positions, size_as_atom(axis.symbol), size_const(cx, copy % axis.extent->constant));
+        copy /= (int)axis.extent->constant;
+    }
+}
+
+/* ---- Tasks ---- */
+
+static Access target_element(NestBuilder *n, const Task *task, const Index *index)
+{
+    Storage *storage = task->target.storage;
+    return storage_element(n->elements.lowering->planner.cx, storage, &storage->value->shape, index);
+}
+
+/* All copies are computed before any is stored, since one may read what another overwrites. */
+static void lower_writes(NestBuilder *n, const LoopBuilder *b, const Task *task)
+{
+    int copies = count_copies(task, false);
+    Stmt *values[copies + 1];
+    Index targets[copies + 1];
+    for (int copy = 0; copy < copies; copy++) {
+        select_copy(n, task, false, copy);
+        Index point = located(n, &task->point);
+        values[copy] = (task->defines ? element_compute : element_of)(&n->elements, b, task->sources.at[0], &point);
+        targets[copy] = located(n, &task->target.index);
+        for (int i = 1; i < task->sources.count; i++) {
+            Index at = index_part(&point, 0, task->sources.at[i]->shape.rank);
+            targets[copy].at[i - 1] = loop_size_of(b->cx, element_of(&n->elements, b, task->sources.at[i], &at));
+        }
+    }
+    for (int copy = 0; copy < copies && !task->target.storage->elided; copy++) {
+        Access element = target_element(n, task, &targets[copy]);
+        if (task->accumulates)
+            loop_combine(b, &element, OP_ADD, STMTS(values[copy]));
+        else
+            loop_store(b, &element, values[copy]);
+    }
+}
+
+static void lower_check(NestBuilder *n, const LoopBuilder *b, const Task *task)
+{
+    for (int copy = 0; copy < count_copies(task, false); copy++) {
+        select_copy(n, task, false, copy);
+        Index point = located(n, &task->point);
+        Stmts operands = {0};
+        FOR_EACH (source, task->sources)
+            vec_push(b->cx, &operands, element_of(&n->elements, b, source, &point));
+        if (operands.at[0]->kind != STMT_CONSTANT || !operands.at[0]->constant.i)
+            loop_append(b, loop_new(b, (Stmt){.kind = STMT_CHECK,
+                                              .operands = operands,
+                                              .message = &task->op->attributes}));
+    }
+}
+
+static void lower_terms(NestBuilder *n, const LoopBuilder *b, const Task *task, Accesses totals)
+{
+    for (int kept = 0; kept < totals.count; kept++) {
+        select_copy(n, task, false, kept);
+        for (int folded = 0; folded < count_copies(task, true); folded++) {
+            select_copy(n, task, true, folded);
+            const Size *point[COUNT_OF(task->fold_point)];
+            for (int axis = 0; axis < task->axes.count; axis++)
+                point[axis] = size_substitute(task->fold_point[axis], position_of, &n->positions);
+            Stmts term = element_term(&n->elements, b, task->op, point, true);
+            loop_combine(b, &totals.at[kept], term.count == 2 ? OP_FMA : fold_combiner(task->op), term);
+        }
+    }
+}
+
+static void begin_totals(const LoopBuilder *b, const Task *task, Accesses *totals)
+{
+    DType dtype = task->target.storage->value->dtype;
+    Stmt *identity = loop_constant(b, dtype, op_identity(fold_combiner(task->op), dtype));
+    for (int copy = 0; copy < count_copies(task, false); copy++)
+        vec_push(b->cx, totals, loop_variable(b, identity));
+}
+
+static void store_totals(NestBuilder *n, const LoopBuilder *b, const Task *task, Accesses totals)
+{
+    for (int copy = 0; copy < totals.count; copy++) {
+        select_copy(n, task, false, copy);
+        Index index = located(n, &task->target.index);
+        Access element = target_element(n, task, &index);
+        Stmt *total = loop_load(b, &totals.at[copy]);
+        if (n->tile && task->axes.at[0].folded)
+            loop_combine(b, &element, fold_combiner(task->op), STMTS(total));
+        else
+            loop_store(b, &element, total);
+    }
+}
+
+/* ---- Loops ---- */
+
+static LoopBuilder for_task(const LoopBuilder *b, const Task *task)
+{
+    LoopBuilder own = *b;
+    own.origin = task->origin;
+    return own;
+}
+
+static void lower_loops(NestBuilder *n, const LoopBuilder *b, int depth);
+
+static void lower_loop(NestBuilder *n, const LoopBuilder *b, int depth)
+{
+    Tasks tasks = n->nest->tasks;
+    if (depth == n->nest->loops.count) {
+        for (int i = 0; i < tasks.count; i++) {
+            LoopBuilder own = for_task(b, tasks.at[i]);
+            if (tasks.at[i]->kind == TASK_FOLD)
+                lower_terms(n, &own, tasks.at[i], n->totals[i]);
+            else
+                (tasks.at[i]->kind == TASK_CHECK ? lower_check : lower_writes)(n, &own, tasks.at[i]);
+        }
+        return;
+    }
+    const TaskAxis *axis = &n->nest->loops.at[depth];
+    Stmt *stmt = open_axis(b, axis, n->tile);
+    map_put(b->cx, &n->positions, size_as_atom(axis->symbol), stmt->loop->counter->size);
+    for (int i = 0; axis->folded && i < tasks.count; i++)
+        FOR_EACH (total, n->totals[i])
+            vec_push(b->cx, &stmt->loop->reductions,
+                     (Reduction){total, fold_combiner(tasks.at[i]->op), .accurate = true});
+    LoopBuilder inside = loop_inside(b, stmt, 0);
+    lower_loops(n, &inside, depth + 1);
+    loop_append(b, stmt);
+}
+
+static void lower_loops(NestBuilder *n, const LoopBuilder *b, int depth)
+{
+    const Nest *nest = n->nest;
+    bool begins_folds = (depth == nest->loops.count || nest->loops.at[depth].folded) &&
+                        (depth == 0 || !nest->loops.at[depth - 1].folded);
+    for (int i = 0; begins_folds && i < nest->tasks.count; i++)
+        if (nest->tasks.at[i]->kind == TASK_FOLD)
+            begin_totals(b, nest->tasks.at[i], &n->totals[i]);
+    lower_loop(n, b, depth);
+    for (int i = 0; begins_folds && i < nest->tasks.count; i++) {
+        LoopBuilder own = for_task(b, nest->tasks.at[i]);
+        store_totals(n, &own, nest->tasks.at[i], n->totals[i]);
+    }
+}
+
+void lower_nest(Lowering *l, const LoopBuilder *b, const Nest *nest, const Tile *tile)
+{
+    LoopBuilder own = for_task(b, vec_last(nest->tasks));
+    if (nest->tasks.at[0]->kind == TASK_PRODUCT) {
+        lower_product(l, &own, nest->tasks.at[0], tile);
+        return;
+    }
+    NestBuilder n = {.elements.lowering = l,
+                     .nest = nest,
+                     .tile = tile,
+                     .totals = NEW_ARRAY(b->cx, Accesses, nest->tasks.count)};
+    lower_loops(&n, &own, 0);
+}

@@ -1,0 +1,35 @@
+/* Decides how the loops of a lowered function are run, and rewrites them to say so. */
+#pragma once
+
+#include "loops/build.h"
+
+typedef struct {
+    int vector_bytes;
+    bool has_masks; /* masked accesses, gathers and 64-bit lane arithmetic are instructions */
+    bool has_fma;
+} Processor;
+
+/* Threads, lanes and accurate sums; without `optimize`, only the sums. What is combined with what,
+ * and in which order, depends on sizes alone. */
+void schedule_for_cpu(Context *cx, LoopFunction *function, const Processor *processor, bool optimize);
+
+/* ---- The steps, for the schedules of all targets ---- */
+
+/* Marks each `for` whose trips can be proved independent. */
+void find_independent_loops(Context *cx, const Block *block);
+
+/* Gives lanes to the loops of the nest where they pay most. */
+void choose_lanes(Context *cx, Stmt *loop, const Processor *processor);
+
+/* An estimate of the time that one trip takes, in sixteenths of a cycle, from sizes that are known
+ * before the loop starts. */
+const Size *work_per_trip(Context *cx, const Stmt *loop);
+
+/* Points a loop's reduction at a new buffer, declared at `b` and not yet filled, and returns the
+ * reduction as it was. */
+Reduction privatize_reduction(const LoopBuilder *b, Stmt *loop, int index);
+
+/* Appends a loop. If it has accurate sums that may be long, it is cut into runs whose totals are
+ * added up with their rounding errors. `finish` sees each new loop over elements, or NULL. */
+void append_with_accurate_sums(const LoopBuilder *b, Stmt *stmt,
+                               void (*finish)(void *state, Stmt *loop), void *state);

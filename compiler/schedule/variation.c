@@ -1,0 +1,168 @@
+#include "schedule/variation.h"
+
+bool varies(const Variation *v, const void *thing)
+{
+    return v && map_get(&v->varying, thing);
+}
+
+bool size_varies(const Variation *v, const Size *size)
+{
+    FOR_EACH (symbol, size->symbols)
+        if (varies(v, symbol->definition))
+            return true;
+    return false;
+}
+
+bool diverges(const Variation *v, const Stmt *stmt)
+{
+    if (stmt->kind == STMT_FOR)
+        return size_varies(v, stmt->loop->count);
+    return varies(v, stmt->operands.at[0]) || (stmt->loop && varies(v, stmt->loop->again));
+}
+
+const Size *lane_stride(const Variation *v, const Size *size)
+{
+    const Size *slope, *rest;
+    if (!size_varies(v, size))
+        return size_const(size->cx, 0);
+    bool is_linear = v->counter && size_split_linear(size, size_as_atom(v->counter->size), &slope, &rest);
+    return is_linear && !size_varies(v, slope) && !size_varies(v, rest) ? slope : NULL;
+}
+
+/* ---- Propagation ---- */
+
+static void mark(Variation *v, const void *thing)
+{
+    if (!varies(v, thing)) {
+        map_put(v->cx, &v->varying, thing, thing);
+        v->changed = true;
+    }
+}
+
+typedef struct {
+    const Variation *variation;
+    bool found;
+} Search;
+
+static void note_input(void *state, Stmt *input)
+{
+    Search *search = state;
+    search->found |= varies(search->variation, input);
+}
+
+static void propagate_memory(Variation *v, const Stmt *stmt, bool inputs_vary, const Block *masked)
+{
+    FOR_EACH (access, stmt->accesses) {
+        const Buffer *buffer = access.buffer;
+        bool is_private = block_contains(v->body, buffer->scope);
+        /* Whether some lanes that can see the buffer skip this statement. */
+        bool is_partial = masked && !block_contains(masked, buffer->scope);
+        if (stmt->kind == STMT_STORE || stmt->kind == STMT_COMBINE) {
+            if (is_private && (inputs_vary || is_partial))
+                mark(v, buffer);
+        } else if (stmt->kind == STMT_GROW || stmt->kind == STMT_PRODUCT || inputs_vary || is_partial) {
+            v->feasible = false;
+        } else if (buffer->kind == BUFFER_HEAP) {
+            mark(v, buffer);
+        }
+    }
+}
+
+/* `masked` is the innermost enclosing block that only some lanes run, or NULL. */
+static void propagate(Variation *v, const Block *block, const Block *masked)
+{
+    FOR_EACH (stmt, block->stmts) {
+        Search inputs = {v, false};
+        stmt_visit_inputs(stmt, note_input, &inputs);
+        if (stmt_has_value(stmt)) {
+            if (inputs.found || (stmt->kind == STMT_LOAD && varies(v, stmt->accesses.at[0].buffer)))
+                mark(v, stmt);
+        } else if (stmt->kind == STMT_PRINT) {
+            v->feasible = false;
+        } else if (!stmt->blocks[0]) {
+            propagate_memory(v, stmt, inputs.found, masked);
+        }
+        if (stmt->loop && size_varies(v, stmt->loop->begin))
+            mark(v, stmt->loop->counter);
+        for (int i = 0; i < COUNT_OF(stmt->blocks) && stmt->blocks[i]; i++)
+            propagate(v, stmt->blocks[i], diverges(v, stmt) ? stmt->blocks[i] : masked);
+    }
+}
+
+static const Variation *solve(Variation *v)
+{
+    while (v->changed && v->feasible) {
+        v->changed = false;
+        propagate(v, v->body, NULL);
+    }
+    return v;
+}
+
+const Variation *variation_of_loop(Context *cx, const Stmt *loop)
+{
+    enum { MOST_REDUCED_ELEMENTS = 16 };
+    Variation *v = MAKE(cx, Variation, .cx = cx, .counter = loop->loop->counter, .body = loop->blocks[0], .feasible = true);
+    mark(v, v->counter);
+    FOR_EACH (reduction, loop->loop->reductions) {
+        Shape shape = place_shape(&reduction.place);
+        int64_t elements = shape_const_elements(&shape);
+        v->feasible &= elements >= 0 && elements <= MOST_REDUCED_ELEMENTS;
+        mark(v, reduction.place.buffer);
+    }
+    return solve(v);
+}
+
+const Variation *variation_of_function(Context *cx, const LoopFunction *function)
+{
+    Variation *v = MAKE(cx, Variation, .cx = cx, .body = function->body, .feasible = true);
+    FOR_EACH (param, function->params)
+        mark(v, param.scalar);
+    return solve(v);
+}
+
+/* ---- Guards ---- */
+
+typedef struct {
+    const Variation *variation;
+    Stmts found;
+} Guards;
+
+static bool is_known_before_the_trip(const Variation *v, const Stmt *operand)
+{
+    if (!block_contains(v->body, operand->block) || operand->kind == STMT_CONSTANT)
+        return true;
+    const Size *slope, *rest;
+    return operand->size && size_split_linear(operand->size, size_as_atom(v->counter->size), &slope, &rest) &&
+           size_is_const(slope, NULL) && slope->constant >= -1024 && slope->constant <= 1024 &&
+           !block_defines_size(v->body, rest);
+}
+
+static void add_guards(Guards *guards, Stmt *condition)
+{
+    const Variation *v = guards->variation;
+    if (condition->kind != STMT_COMPUTE || !varies(v, condition))
+        return;
+    if (condition->op == OP_AND)
+        FOR_EACH (operand, condition->operands)
+            add_guards(guards, operand);
+    bool is_guard = condition->op == OP_LT || condition->op == OP_LE;
+    FOR_EACH (operand, condition->operands)
+        is_guard = is_guard && operand->dtype == DT_I64 && is_known_before_the_trip(v, operand);
+    FOR_EACH (known, guards->found)
+        is_guard &= known != condition;
+    if (is_guard)
+        vec_push(v->cx, &guards->found, condition);
+}
+
+static void find_guards(void *guards, Stmt *stmt)
+{
+    if (stmt->kind == STMT_CHECK || (stmt->kind == STMT_IF && stmt->blocks[1]->stmts.count == 0))
+        add_guards(guards, stmt->operands.at[0]);
+}
+
+Stmts range_guards(const Variation *v)
+{
+    Guards guards = {.variation = v};
+    block_walk(v->body, find_guards, &guards);
+    return guards.found;
+}

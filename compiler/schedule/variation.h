@@ -1,0 +1,29 @@
+/* Which values differ between lanes when several trips of a loop run at once. The rest are uniform,
+ * and stay scalar. A buffer that varies has a copy for each lane, with the copies interleaved. */
+#pragma once
+
+#include "loops/loop_ir.h"
+
+typedef struct {
+    Context *cx;
+    const Stmt *counter; /* NULL in a function, where the parameters vary */
+    const Block *body;
+    Map varying;   /* values and buffers */
+    bool feasible; /* nothing in the body needs to be done a lane at a time */
+    bool changed;
+} Variation;
+
+const Variation *variation_of_loop(Context *cx, const Stmt *loop);
+const Variation *variation_of_function(Context *cx, const LoopFunction *function);
+
+/* Takes a value or a buffer. With no variation, nothing varies. */
+bool varies(const Variation *v, const void *thing);
+bool size_varies(const Variation *v, const Size *size);
+/* Whether some lanes may skip the blocks of an `if` or leave a loop before others. */
+bool diverges(const Variation *v, const Stmt *stmt);
+/* The uniform step of a size from each lane to the next, or NULL if there is none. */
+const Size *lane_stride(const Variation *v, const Size *size);
+
+/* The comparisons of the counter with invariant sizes that guard a pad or a check. If they hold in
+ * the first and last lanes they hold in all, so the bulk of the loop can take them for granted. */
+Stmts range_guards(const Variation *v);
