@@ -1,6 +1,7 @@
 /* From optimised array IR to machine code: what the driver sees of loops/, schedule/ and llvm/. */
 #pragma once
 
+#include "ir/print.h"
 #include "ir/program.h"
 
 #include <llvm-c/Types.h>
@@ -21,9 +22,6 @@ LLVMModuleRef backend_module(const Backend *backend);
 /* The x86 features that the code needs, as LLVM names them ("avx2"). */
 Strings backend_features(const Backend *backend);
 
-/* Whether the shape of a result follows from the entry's sizes and scalar integer parameters. */
-bool backend_result_is_sized(const Entry *entry, int result);
-
 /* Lowers, schedules and emits an entry whose calls have been inlined, as an internal function
  *
  *     i32 (dsl_worker *, each size, each parameter, each result)
@@ -38,7 +36,13 @@ LLVMValueRef backend_add_entry(Backend *backend, const Entry *entry);
 LLVMValueRef backend_size(Backend *backend, LLVMBuilderRef builder, const Size *size,
                           LLVMValueRef (*value_of)(void *state, const Atom *symbol), void *state);
 
+/* What became of an op of an entry that has been added. It fits PrintOptions, with the backend. */
+OpNote backend_note(void *backend, const Op *op);
+/* The scheduled loop IR of the entries so far. */
+Listing backend_loops(const Backend *backend);
+
 typedef enum { BACKEND_LOOPS, BACKEND_LLVM, BACKEND_ASSEMBLY, BACKEND_OBJECT } BackendOutput;
 
-/* Verifies and optimises the module, and gives it in one form. Call it once. */
+/* Verifies and optimises the module, and gives it in one form. Call it once. With debug_info, the
+ * LLVM IR has !dbg locations and the assembly has .loc lines, both in the user's sources. */
 Text backend_finish(Backend *backend, BackendOutput output);

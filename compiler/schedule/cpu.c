@@ -85,14 +85,19 @@ static void divide_trips(const LoopBuilder *b, const Loop *loop, const Size *wor
     *trips = loop_bounded_size(cx, loop_load(b, &trip_count), size_const(cx, 0), NULL);
 }
 
+/* Treats the chunks as a binary heap, and combines each into its parent, from the last. */
 static void combine_partials(Scheduler *s, const LoopBuilder *b, const Reduction *into,
                              const Access *partials, const Size *chunks)
 {
-    Stmt *stmt = loop_open_for(b, size_const(b->cx, 0), chunks, NULL);
+    const Size *zero = size_const(b->cx, 0), *last = size_offset(chunks, -1);
+    Stmt *stmt = loop_open_for(b, zero, last, NULL);
     LoopBuilder inside = loop_inside(b, stmt, 0);
-    Access partial = place_at(partials, stmt->loop->counter->size);
-    give_lanes(s, loop_combine_places(&inside, &into->place, into->combiner, &partial));
+    const Size *chunk = size_sub(last, stmt->loop->counter->size);
+    Access child = place_at(partials, chunk), root = place_at(partials, zero);
+    Access parent = place_at(partials, size_floordiv(size_offset(chunk, -1), size_const(b->cx, 2)));
+    give_lanes(s, loop_combine_places(&inside, &parent, into->combiner, &child));
     loop_append(b, stmt);
+    give_lanes(s, loop_combine_places(b, &into->place, into->combiner, &root));
     loop_release(b, partials);
 }
 

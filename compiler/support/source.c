@@ -51,6 +51,12 @@ const Origin *origin_user(const Origin *origin)
     return origin;
 }
 
+int origin_line(const Origin *origin)
+{
+    Span span = origin_user(origin)->span;
+    return source_position(span.source, span.begin).line;
+}
+
 const char *origin_location(Context *cx, const Origin *origin)
 {
     Span span = origin_user(origin)->span;

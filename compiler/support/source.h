@@ -38,6 +38,8 @@ typedef struct Origin {
 const Origin *origin_new(Context *cx, Span span, const char *function, const Origin *caller);
 /* The innermost place in the user's own code, or the outermost place if there is none. */
 const Origin *origin_user(const Origin *origin);
+/* The line of origin_user. */
+int origin_line(const Origin *origin);
 /* "prog.dsl:7:12", of origin_user. */
 const char *origin_location(Context *cx, const Origin *origin);
 /* "main/transpose(jvp(loss))". Library functions appear only where they name a transform. */

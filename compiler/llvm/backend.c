@@ -1,0 +1,116 @@
+#include "llvm/emitter.h"
+
+#include <llvm-c/Analysis.h>
+#include <llvm-c/Error.h>
+#include <llvm-c/Target.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+#include <string.h>
+
+/* The schedule has already vectorised, unrolled and fused, so LLVM only has to tidy up. */
+#define TIDY "instcombine<no-verify-fixpoint>,simplifycfg"
+static const char optimizing_passes[] =
+    "function(sroa,early-cse,simplifycfg),always-inline,globaldce,"
+    "function(early-cse," TIDY ",loop-mssa(loop-rotate,licm),loop(loop-deletion,loop-unroll-full),"
+    "sroa,gvn," TIDY ",loop-mssa(licm),adce)";
+
+Backend *backend_new(Context *cx, const char *module_name, const BackendOptions *options)
+{
+    Backend *backend = MAKE(cx, Backend, .cx = cx, .options = *options, .machine = machine_open(cx, options),
+                            .lowering = lowering_new(cx, options->optimize));
+    backend->llvm = LLVMContextCreate();
+    backend->module = LLVMModuleCreateWithNameInContext(module_name, backend->llvm);
+    char *triple = LLVMGetTargetMachineTriple(backend->machine.machine);
+    LLVMSetTarget(backend->module, triple);
+    LLVMDisposeMessage(triple);
+    LLVMTargetDataRef layout = LLVMCreateTargetDataLayout(backend->machine.machine);
+    LLVMSetModuleDataLayout(backend->module, layout);
+    LLVMDisposeTargetData(layout);
+    debug_begin(backend);
+    return backend;
+}
+
+void backend_free(Backend *backend)
+{
+    debug_finish(backend);
+    LLVMDisposeModule(backend->module);
+    LLVMContextDispose(backend->llvm);
+    LLVMDisposeTargetMachine(backend->machine.machine);
+}
+
+LLVMModuleRef backend_module(const Backend *backend)
+{
+    return backend->module;
+}
+
+Strings backend_features(const Backend *backend)
+{
+    return backend->machine.features;
+}
+
+LLVMValueRef backend_add_entry(Backend *backend, const Entry *entry)
+{
+    LoopFunction *function = lower_entry(backend->lowering, entry);
+    schedule_for_cpu(backend->cx, function, &backend->machine.processor, backend->options.optimize);
+    vec_push(backend->cx, &backend->entries, function);
+    return emit_entry(backend, function);
+}
+
+LLVMValueRef backend_size(Backend *backend, LLVMBuilderRef builder, const Size *size,
+                          LLVMValueRef (*value_of)(void *state, const Atom *symbol), void *state)
+{
+    Emitter e = {.backend = backend, .cx = backend->cx, .llvm = backend->llvm, .builder = builder};
+    return emit_polynomial(&e, size, value_of, state);
+}
+
+OpNote backend_note(void *backend, const Op *op)
+{
+    return lowering_note(((const Backend *)backend)->lowering, op);
+}
+
+Listing backend_loops(const Backend *backend)
+{
+    Listing listing = {0};
+    FOR_EACH (function, backend->entries)
+        loop_list_function(backend->cx, &listing, function);
+    return listing;
+}
+
+static void optimize_module(const Backend *backend)
+{
+    char *problem;
+    if (LLVMVerifyModule(backend->module, LLVMReturnStatusAction, &problem))
+        BUG("bad LLVM IR: %s", problem);
+    LLVMDisposeMessage(problem);
+
+    LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
+    const char *passes = backend->options.optimize ? optimizing_passes : "function(sroa)";
+    LLVMErrorRef error = LLVMRunPasses(backend->module, passes, backend->machine.machine, options);
+    if (error)
+        BUG("%s", LLVMGetErrorMessage(error));
+    LLVMDisposePassBuilderOptions(options);
+}
+
+Text backend_finish(Backend *backend, BackendOutput output)
+{
+    Text text = {0};
+    debug_finish(backend);
+    if (output == BACKEND_LOOPS) {
+        Listing listing = backend_loops(backend);
+        return listing_text(backend->cx, &listing);
+    }
+    optimize_module(backend);
+    if (output == BACKEND_LLVM) {
+        char *printed = LLVMPrintModuleToString(backend->module);
+        text_append(backend->cx, &text, printed, strlen(printed));
+        LLVMDisposeMessage(printed);
+        return text;
+    }
+    char *problem;
+    LLVMMemoryBufferRef code;
+    if (LLVMTargetMachineEmitToMemoryBuffer(backend->machine.machine, backend->module,
+                                            output == BACKEND_OBJECT ? LLVMObjectFile : LLVMAssemblyFile, &problem, &code))
+        BUG("%s", problem);
+    text_append(backend->cx, &text, LLVMGetBufferStart(code), LLVMGetBufferSize(code));
+    LLVMDisposeMemoryBuffer(code);
+    return text;
+}

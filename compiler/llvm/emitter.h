@@ -1,0 +1,184 @@
+/* What the files that turn loop IR into LLVM IR share.
+ *
+ * One emitter serves scalar code and lanes. A block can be emitted several times, at several widths;
+ * each time its statements are bound to new LLVM values. A value that varies between lanes is a
+ * vector, and any other stays a scalar. Lanes that the mask has off may hold anything but poison. */
+#pragma once
+
+#include "llvm/backend.h"
+#include "loops/lower.h"
+#include "schedule/schedule.h"
+#include "schedule/variation.h"
+
+#include <llvm-c/Core.h>
+#include <llvm-c/TargetMachine.h>
+
+typedef VEC(LLVMValueRef) LlvmValues;
+
+#define LLVM_VALUES(...)                         \
+    ((LlvmValues){(LLVMValueRef[]){__VA_ARGS__}, \
+                  sizeof((LLVMValueRef[]){__VA_ARGS__}) / sizeof(LLVMValueRef), 0})
+
+enum { MOST_LANES = 128 };
+
+typedef struct {
+    LLVMTargetMachineRef machine;
+    Processor processor;
+    const char *cpu, *tuning;
+    Strings features;
+} Machine;
+
+struct Backend {
+    Context *cx;
+    BackendOptions options;
+    Machine machine;
+    LLVMContextRef llvm;
+    LLVMModuleRef module;
+    Lowering *lowering;
+    VEC(const LoopFunction *) entries;
+    Map applied;   /* from a LoopFunction to its LLVM functions, by width */
+    Map constants; /* from a constant buffer to its global */
+    Map strings;
+    struct DebugInfo *debug; /* or NULL */
+};
+
+/* How the trips of a loop are spread over lanes. Zeroed for scalar code. */
+typedef struct {
+    int width;
+    const Variation *variation;
+    LLVMValueRef first; /* the counter in lane 0 */
+    LLVMValueRef mask;  /* NULL when all lanes are on; otherwise at least one is */
+    Stmts assumed;      /* conditions that are known to hold */
+    bool is_rare;       /* the ends of a loop, where size matters more than speed */
+} Lanes;
+
+/* Where a buffer is. */
+typedef struct {
+    LLVMValueRef pointer;
+    bool is_slot;      /* `pointer` is where the pointer is kept */
+    int copies;        /* interleaved, one for each lane; 0 if the buffer does not vary */
+    LLVMValueRef mask; /* of the lanes that can see it */
+} Memory;
+
+typedef struct {
+    Backend *backend;
+    Context *cx;
+    LLVMContextRef llvm;
+    LLVMBuilderRef builder;
+    LLVMValueRef function, worker;
+    LLVMMetadataRef scope; /* for line information, or NULL */
+    const Origin *origin;
+    Map values, memories;
+    Lanes lanes;
+} Emitter;
+
+/* ---- machine.c ---- */
+
+/* Raises a diagnostic for an unknown triple or processor. */
+Machine machine_open(Context *cx, const BackendOptions *options);
+
+/* ---- basics.c: short forms of LLVM's calls ---- */
+
+LLVMTypeRef l_int_type(const Emitter *e, int bits);
+LLVMTypeRef l_pointer_type(const Emitter *e);
+/* In registers, where a bool is i1; in memory it is i8. */
+LLVMTypeRef l_type(const Emitter *e, DType dtype);
+LLVMTypeRef l_memory_type(const Emitter *e, DType dtype);
+/* 0 for a scalar. */
+int l_width(LLVMValueRef value);
+LLVMTypeRef l_vector_of(LLVMTypeRef type, int width);
+/* Makes a scalar a vector, unless the width is 0. A vector stays as it is. */
+LLVMValueRef l_splat(const Emitter *e, LLVMValueRef value, int width);
+LLVMValueRef l_i64(const Emitter *e, int64_t value);
+LLVMValueRef l_i32(const Emitter *e, int value);
+LLVMValueRef l_scalar(const Emitter *e, DType dtype, Scalar value);
+/* A constant of the type of `like`. */
+LLVMValueRef l_int_like(const Emitter *e, LLVMValueRef like, int64_t value);
+/* first, first + step, ... */
+LLVMValueRef l_ramp(const Emitter *e, int bits, int first, int step, int width);
+/* The lanes first, first + step, ... of a vector. */
+LLVMValueRef l_lanes(const Emitter *e, LLVMValueRef vector, int first, int step, int width);
+LLVMValueRef l_any(const Emitter *e, LLVMValueRef mask);
+LLVMValueRef l_all(const Emitter *e, LLVMValueRef mask);
+LLVMValueRef l_string(const Emitter *e, const char *text);
+/* The user's place, for a message. */
+LLVMValueRef l_location(const Emitter *e);
+LLVMValueRef l_alloca(const Emitter *e, LLVMTypeRef type);
+/* A new stack slot that holds the values as the fields of a struct. */
+LLVMValueRef l_record(const Emitter *e, LlvmValues fields);
+
+LLVMBasicBlockRef l_block(const Emitter *e, const char *name);
+void l_enter(const Emitter *e, LLVMBasicBlockRef block);
+/* Branches to the block, and goes on there. */
+void l_fall_into(const Emitter *e, LLVMBasicBlockRef block);
+/* Goes on in a new block if the condition holds, and otherwise branches. */
+void l_continue_if(const Emitter *e, LLVMValueRef condition, LLVMBasicBlockRef otherwise);
+/* Goes on in a cold block if `failed`, and returns the block for the other case. */
+LLVMBasicBlockRef l_on_failure(const Emitter *e, LLVMValueRef failed);
+
+void l_add_attribute(const Emitter *e, LLVMValueRef function, LLVMAttributeIndex at, const char *name);
+LLVMValueRef l_call(const Emitter *e, LLVMValueRef function, LlvmValues arguments);
+/* The declaration of an intrinsic, overloaded on the types of the given values. */
+LLVMValueRef l_declare_intrinsic(const Emitter *e, const char *name, LlvmValues overloads);
+/* Calls one that is overloaded on its first argument. */
+LLVMValueRef l_intrinsic(const Emitter *e, const char *name, LlvmValues arguments);
+/* Calls a function of runtime/core/abi.h with the worker and the arguments. */
+LLVMValueRef l_runtime(const Emitter *e, const char *name, LLVMTypeRef result, LlvmValues arguments);
+/* Returns the status from the function unless it is 0. */
+void l_pass_on_failure(const Emitter *e, LLVMValueRef status);
+
+/* ---- arithmetic.c: scalars and vectors may be mixed ---- */
+
+/* An op of CLASS_ARITHMETIC or CLASS_COMPARISON, or a select, on operands of type `dtype`. */
+LLVMValueRef emit_op(const Emitter *e, OpKind op, DType dtype, LlvmValues operands);
+LLVMValueRef emit_convert(const Emitter *e, LLVMValueRef x, DType from, DType to);
+LLVMValueRef emit_polynomial(const Emitter *e, const Size *size,
+                             LLVMValueRef (*value_of)(void *state, const Atom *symbol), void *state);
+
+/* ---- memory.c ---- */
+
+Memory *bind_memory(Emitter *e, const Buffer *buffer, Memory memory);
+/* A stack slot for a local buffer. */
+LLVMValueRef emit_local(const Emitter *e, const Buffer *buffer, int copies);
+LLVMValueRef emit_buffer_pointer(Emitter *e, const Buffer *buffer);
+/* Of the first element; the access does not vary. */
+LLVMValueRef emit_address(Emitter *e, const Access *access);
+LLVMValueRef emit_load(Emitter *e, const Access *access);
+void emit_store(Emitter *e, const Access *access, LLVMValueRef value);
+/* A declare, allocate, grow, move or free. */
+void emit_lifetime(Emitter *e, const Stmt *stmt);
+
+/* ---- statement.c ---- */
+
+LLVMValueRef emit_value(const Emitter *e, const Stmt *stmt);
+void bind_value(Emitter *e, const Stmt *stmt, LLVMValueRef value);
+LLVMValueRef emit_size(const Emitter *e, const Size *size);
+/* The size where the counter of the lanes is `counter`, a scalar. */
+LLVMValueRef emit_size_at(const Emitter *e, const Size *size, LLVMValueRef counter);
+/* The lanes that are on and where the condition holds. */
+LLVMValueRef emit_masked(const Emitter *e, LLVMValueRef condition);
+void emit_block(Emitter *e, const Block *block);
+
+/* ---- effect.c ---- */
+
+void emit_check(Emitter *e, const Stmt *stmt);
+void emit_print(Emitter *e, const Stmt *stmt);
+void emit_product(Emitter *e, const Stmt *stmt);
+
+/* ---- lanes.c ---- */
+
+void emit_loop_on_lanes(Emitter *e, const Stmt *stmt);
+
+/* ---- function.c ---- */
+
+LLVMValueRef emit_entry(Backend *backend, const LoopFunction *function);
+LLVMValueRef emit_apply(Emitter *e, const Stmt *stmt);
+void emit_loop_on_threads(Emitter *e, const Stmt *stmt);
+
+/* ---- debug.c: all do nothing without debug_info ---- */
+
+void debug_begin(Backend *backend);
+void debug_begin_function(Emitter *e);
+/* Sets the origin of the instructions that follow. */
+void debug_locate(Emitter *e, const Origin *origin);
+void debug_finish(Backend *backend);

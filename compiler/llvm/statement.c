@@ -1,0 +1,225 @@
+/* Statements and control flow. Where lanes diverge, control flow becomes masks, and a block is
+ * entered only if some lane needs it, so its uniform statements are safe. */
+#include "llvm/emitter.h"
+
+/* ---- Values ---- */
+
+LLVMValueRef emit_value(const Emitter *e, const Stmt *stmt)
+{
+    if (stmt->kind == STMT_CONSTANT)
+        return l_scalar(e, stmt->dtype, stmt->constant);
+    LLVMValueRef value = map_get(&e->values, stmt);
+    ASSERT(value);
+    return value;
+}
+
+void bind_value(Emitter *e, const Stmt *stmt, LLVMValueRef value)
+{
+    map_put(e->cx, &e->values, stmt, varies(e->lanes.variation, stmt) ? l_splat(e, value, e->lanes.width) : value);
+}
+
+typedef struct {
+    const Emitter *emitter;
+    LLVMValueRef counter; /* or NULL */
+} Symbols;
+
+static LLVMValueRef symbol_value(void *state, const Atom *symbol)
+{
+    const Symbols *symbols = state;
+    const Emitter *e = symbols->emitter;
+    if (symbols->counter && symbol->definition == e->lanes.variation->counter)
+        return symbols->counter;
+    return emit_value(e, symbol->definition);
+}
+
+LLVMValueRef emit_size_at(const Emitter *e, const Size *size, LLVMValueRef counter)
+{
+    return emit_polynomial(e, size, symbol_value, &(Symbols){e, counter});
+}
+
+LLVMValueRef emit_size(const Emitter *e, const Size *size)
+{
+    return emit_size_at(e, size, NULL);
+}
+
+static LLVMValueRef emit_compute(const Emitter *e, const Stmt *stmt)
+{
+    FOR_EACH (assumed, e->lanes.assumed)
+        if (assumed == stmt)
+            return l_scalar(e, DT_BOOL, (Scalar){.i = 1});
+    LLVMValueRef operands[3];
+    for (int i = 0; i < stmt->operands.count; i++)
+        operands[i] = emit_value(e, stmt->operands.at[i]);
+    DType from = vec_last(stmt->operands)->dtype;
+    if (stmt->op == OP_CONVERT)
+        return emit_convert(e, operands[0], from, stmt->dtype);
+    if (stmt->op == OP_BITCAST)
+        return LLVMBuildBitCast(e->builder, operands[0], l_vector_of(l_type(e, stmt->dtype), l_width(operands[0])), "");
+    return emit_op(e, stmt->op, from, (LlvmValues){operands, stmt->operands.count, 0});
+}
+
+static void emit_combine(Emitter *e, const Stmt *stmt)
+{
+    const Access *element = stmt->accesses.at;
+    LLVMValueRef old = emit_load(e, element), term = emit_value(e, stmt->operands.at[0]);
+    LlvmValues operands = stmt->op == OP_FMA ? LLVM_VALUES(term, emit_value(e, stmt->operands.at[1]), old)
+                                             : LLVM_VALUES(old, term);
+    emit_store(e, element, emit_op(e, stmt->op, stmt->dtype, operands));
+}
+
+/* ---- Branches ---- */
+
+LLVMValueRef emit_masked(const Emitter *e, LLVMValueRef condition)
+{
+    condition = l_splat(e, condition, e->lanes.width);
+    if (!e->lanes.mask)
+        return condition;
+    return LLVMBuildSelect(e->builder, e->lanes.mask, condition, LLVMConstNull(LLVMTypeOf(condition)), "");
+}
+
+static void emit_under_mask(Emitter *e, const Block *block, LLVMValueRef mask)
+{
+    LLVMValueRef outer = e->lanes.mask;
+    e->lanes.mask = mask;
+    emit_block(e, block);
+    e->lanes.mask = outer;
+}
+
+/* Whether running the block with every lane off is harmless, and cheaper than a branch. */
+static bool is_trivial(const Emitter *e, const Block *block)
+{
+    enum { LONGEST = 12 };
+    FOR_EACH (stmt, block->stmts) {
+        bool on_variable = (stmt->kind == STMT_STORE || stmt->kind == STMT_COMBINE) &&
+                           stmt->accesses.at[0].shape.rank == 0 &&
+                           varies(e->lanes.variation, stmt->accesses.at[0].buffer);
+        bool is_cheap = stmt->kind == STMT_COMPUTE && stmt->op != OP_DIV && stmt->op != OP_SQRT;
+        if (!on_variable && !is_cheap && stmt->kind != STMT_CONSTANT && stmt->kind != STMT_INDEX)
+            return false;
+    }
+    return block_length(block) <= LONGEST;
+}
+
+static void emit_divergent_branch(Emitter *e, const Block *block, LLVMValueRef condition)
+{
+    LLVMValueRef mask = emit_masked(e, condition);
+    if (is_trivial(e, block)) {
+        emit_under_mask(e, block, mask);
+        return;
+    }
+    LLVMBasicBlockRef done = l_block(e, "joined");
+    l_continue_if(e, l_any(e, mask), done);
+    emit_under_mask(e, block, mask);
+    l_fall_into(e, done);
+}
+
+/* A condition whose varying parts are all assumed is uniform after all. NULL if it is not. */
+static LLVMValueRef uniform_condition(const Emitter *e, const Stmt *condition)
+{
+    if (!varies(e->lanes.variation, condition))
+        return emit_value(e, condition);
+    FOR_EACH (assumed, e->lanes.assumed)
+        if (assumed == condition)
+            return l_scalar(e, DT_BOOL, (Scalar){.i = 1});
+    if (condition->kind != STMT_COMPUTE || condition->op != OP_AND || !e->lanes.assumed.count)
+        return NULL;
+    LLVMValueRef x = uniform_condition(e, condition->operands.at[0]);
+    LLVMValueRef y = x ? uniform_condition(e, condition->operands.at[1]) : NULL;
+    return y ? LLVMBuildAnd(e->builder, x, y, "") : NULL;
+}
+
+static void emit_if(Emitter *e, const Stmt *stmt)
+{
+    LLVMValueRef condition = uniform_condition(e, stmt->operands.at[0]);
+    if (!condition) {
+        condition = emit_value(e, stmt->operands.at[0]);
+        emit_divergent_branch(e, stmt->blocks[0], condition);
+        emit_divergent_branch(e, stmt->blocks[1], LLVMBuildNot(e->builder, condition, ""));
+        return;
+    }
+    LLVMBasicBlockRef otherwise = l_block(e, "else"), done = l_block(e, "joined");
+    l_continue_if(e, condition, otherwise);
+    emit_block(e, stmt->blocks[0]);
+    LLVMBuildBr(e->builder, done);
+    l_enter(e, otherwise);
+    emit_block(e, stmt->blocks[1]);
+    l_fall_into(e, done);
+}
+
+/* ---- Loops ---- */
+
+/* A loop whose trips run one after another, although lanes may take different numbers of them. */
+static void emit_loop(Emitter *e, const Stmt *stmt)
+{
+    LLVMBuilderRef b = e->builder;
+    const Loop *loop = stmt->loop;
+    bool is_divergent = diverges(e->lanes.variation, stmt);
+    LLVMValueRef begin = emit_size(e, loop->begin), count = loop->count ? emit_size(e, loop->count) : NULL;
+    LLVMValueRef zero = l_i64(e, 0);
+    LLVMValueRef starts = count ? emit_op(e, OP_LT, DT_I64, LLVM_VALUES(zero, count)) : emit_value(e, stmt->operands.at[0]);
+    starts = is_divergent ? emit_masked(e, starts) : starts;
+
+    LLVMBasicBlockRef body = l_block(e, "loop"), done = l_block(e, "done");
+    LLVMValueRef enters = l_any(e, starts);
+    LLVMBasicBlockRef edges[] = {LLVMGetInsertBlock(b), NULL};
+    LLVMBuildCondBr(b, enters, body, done);
+    l_enter(e, body);
+    LLVMValueRef trip = LLVMBuildPhi(b, LLVMTypeOf(zero), ""), outer_mask = e->lanes.mask;
+    if (is_divergent)
+        e->lanes.mask = LLVMBuildPhi(b, LLVMTypeOf(starts), "");
+    bind_value(e, loop->counter, emit_op(e, OP_ADD, DT_I64, LLVM_VALUES(begin, trip)));
+    emit_block(e, stmt->blocks[0]);
+
+    debug_locate(e, stmt->origin);
+    LLVMValueRef next = LLVMBuildNSWAdd(b, trip, l_i64(e, 1), "");
+    LLVMValueRef again = count ? emit_op(e, OP_LT, DT_I64, LLVM_VALUES(next, count)) : emit_value(e, loop->again);
+    again = is_divergent ? emit_masked(e, again) : again;
+    LLVMBuildCondBr(b, l_any(e, again), body, done);
+    edges[1] = LLVMGetInsertBlock(b);
+    LLVMAddIncoming(trip, (LLVMValueRef[]){zero, next}, edges, 2);
+    if (is_divergent)
+        LLVMAddIncoming(e->lanes.mask, (LLVMValueRef[]){starts, again}, edges, 2);
+    e->lanes.mask = outer_mask;
+    l_enter(e, done);
+}
+
+static void emit_statement(Emitter *e, const Stmt *stmt)
+{
+    switch (stmt->kind) {
+    case STMT_CONSTANT:
+    case STMT_PARAMETER:
+    case STMT_COUNTER: break;
+    case STMT_INDEX: bind_value(e, stmt, emit_size(e, stmt->size)); break;
+    case STMT_COMPUTE: bind_value(e, stmt, emit_compute(e, stmt)); break;
+    case STMT_APPLY: bind_value(e, stmt, emit_apply(e, stmt)); break;
+    case STMT_LOAD: bind_value(e, stmt, emit_load(e, stmt->accesses.at)); break;
+    case STMT_STORE: emit_store(e, stmt->accesses.at, emit_value(e, stmt->operands.at[0])); break;
+    case STMT_COMBINE: emit_combine(e, stmt); break;
+    case STMT_DECLARE:
+    case STMT_ALLOCATE:
+    case STMT_GROW:
+    case STMT_MOVE:
+    case STMT_FREE: emit_lifetime(e, stmt); break;
+    case STMT_PRODUCT: emit_product(e, stmt); break;
+    case STMT_IF: emit_if(e, stmt); break;
+    case STMT_FOR:
+    case STMT_WHILE:
+        if (stmt->loop->threaded)
+            emit_loop_on_threads(e, stmt);
+        else if (stmt->loop->lanes && !e->lanes.width)
+            emit_loop_on_lanes(e, stmt);
+        else
+            emit_loop(e, stmt);
+        break;
+    case STMT_CHECK: emit_check(e, stmt); break;
+    case STMT_PRINT: emit_print(e, stmt); break;
+    }
+}
+
+void emit_block(Emitter *e, const Block *block)
+{
+    FOR_EACH (stmt, block->stmts) {
+        debug_locate(e, stmt->origin);
+        emit_statement(e, stmt);
+    }
+}
