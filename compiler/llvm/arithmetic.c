@@ -1,5 +1,5 @@
-/* The elementwise ops, as ir/scalar.c defines them. No instruction gets a fast-math or no-wrap flag,
- * and none can trap or give poison, whatever its operands are. */
+/* The elementwise ops, as ir/scalar.c defines them. No instruction gets a fast-math or no-wrap
+ * flag, and none can trap or give poison, whatever its operands are. */
 #include "llvm/emitter.h"
 
 #include <math.h>
@@ -9,7 +9,8 @@ static LLVMValueRef pick(const Emitter *e, LLVMValueRef condition, LLVMValueRef 
     return LLVMBuildSelect(e->builder, condition, x, y, "");
 }
 
-static LLVMValueRef compare_int(const Emitter *e, LLVMIntPredicate predicate, LLVMValueRef x, int64_t y)
+static LLVMValueRef compare_int(const Emitter *e, LLVMIntPredicate predicate, LLVMValueRef x,
+                                int64_t y)
 {
     return LLVMBuildICmp(e->builder, predicate, x, l_int_like(e, x, y), "");
 }
@@ -20,7 +21,8 @@ static LLVMValueRef float_like(const Emitter *e, LLVMValueRef like, double value
     return l_splat(e, LLVMConstReal(type, value), l_width(like));
 }
 
-static LLVMValueRef compare_float(const Emitter *e, LLVMRealPredicate predicate, LLVMValueRef x, double y)
+static LLVMValueRef compare_float(const Emitter *e, LLVMRealPredicate predicate, LLVMValueRef x,
+                                  double y)
 {
     return LLVMBuildFCmp(e->builder, predicate, x, float_like(e, x, y), "");
 }
@@ -28,13 +30,15 @@ static LLVMValueRef compare_float(const Emitter *e, LLVMRealPredicate predicate,
 /* ---- Floats ---- */
 
 /* The first select is the processor's own min or max, which gives y if either is NaN. */
-static LLVMValueRef extreme(const Emitter *e, LLVMRealPredicate beats, LLVMValueRef x, LLVMValueRef y)
+static LLVMValueRef extreme(const Emitter *e, LLVMRealPredicate beats, LLVMValueRef x,
+                            LLVMValueRef y)
 {
     LLVMValueRef best = pick(e, LLVMBuildFCmp(e->builder, beats, x, y, ""), x, y);
     return pick(e, compare_float(e, LLVMRealUNO, x, 0), x, best);
 }
 
-static LLVMValueRef zero_unless(const Emitter *e, LLVMValueRef first, LLVMValueRef second, LLVMValueRef value)
+static LLVMValueRef zero_unless(const Emitter *e, LLVMValueRef first, LLVMValueRef second,
+                                LLVMValueRef value)
 {
     return pick(e, LLVMBuildAnd(e->builder, first, second, ""), value, float_like(e, value, 0));
 }
@@ -42,9 +46,9 @@ static LLVMValueRef zero_unless(const Emitter *e, LLVMValueRef first, LLVMValueR
 static LLVMValueRef float_op(const Emitter *e, OpKind op, LlvmValues operands)
 {
     static const char *const intrinsics[OP_COUNT] = {
-        [OP_ABS] = "llvm.fabs",   [OP_SQRT] = "llvm.sqrt",   [OP_FLOOR] = "llvm.floor",
-        [OP_CEIL] = "llvm.ceil",  [OP_TRUNC] = "llvm.trunc", [OP_RINT] = "llvm.rint",
-        [OP_FMA] = "llvm.fma",    [OP_COPYSIGN] = "llvm.copysign",
+        [OP_ABS] = "llvm.fabs",  [OP_SQRT] = "llvm.sqrt",         [OP_FLOOR] = "llvm.floor",
+        [OP_CEIL] = "llvm.ceil", [OP_TRUNC] = "llvm.trunc",       [OP_RINT] = "llvm.rint",
+        [OP_FMA] = "llvm.fma",   [OP_COPYSIGN] = "llvm.copysign",
     };
     static const LLVMRealPredicate predicates[OP_COUNT] = {
         [OP_EQ] = LLVMRealOEQ, [OP_NE] = LLVMRealUNE, [OP_LT] = LLVMRealOLT, [OP_LE] = LLVMRealOLE};
@@ -65,10 +69,12 @@ static LLVMValueRef float_op(const Emitter *e, OpKind op, LlvmValues operands)
     case OP_STRONG_MUL:
     case OP_STRONG_DIV: {
         LLVMValueRef first = compare_float(e, LLVMRealUNE, x, 0);
-        LLVMValueRef second = op == OP_STRONG_MUL
-                                  ? compare_float(e, LLVMRealUNE, y, 0)
-                                  : compare_float(e, LLVMRealUNE, float_op(e, OP_ABS, LLVM_VALUES(y)), INFINITY);
-        return zero_unless(e, first, second, float_op(e, op == OP_STRONG_MUL ? OP_MUL : OP_DIV, operands));
+        LLVMValueRef second =
+            op == OP_STRONG_MUL
+                ? compare_float(e, LLVMRealUNE, y, 0)
+                : compare_float(e, LLVMRealUNE, float_op(e, OP_ABS, LLVM_VALUES(y)), INFINITY);
+        return zero_unless(e, first, second,
+                           float_op(e, op == OP_STRONG_MUL ? OP_MUL : OP_DIV, operands));
     }
     default: return LLVMBuildFCmp(b, predicates[op], x, y, "");
     }
@@ -76,28 +82,33 @@ static LLVMValueRef float_op(const Emitter *e, OpKind op, LlvmValues operands)
 
 /* ---- Integers ---- */
 
-/* Python's quotient or remainder. The divisors 0 and -1 are replaced by 1, so that nothing traps. */
-static LLVMValueRef divide(const Emitter *e, OpKind op, bool is_signed, LLVMValueRef x, LLVMValueRef y)
+/* Python's quotient or remainder. The divisors 0 and -1 are replaced by 1, so that nothing traps.
+ */
+static LLVMValueRef divide(const Emitter *e, OpKind op, bool is_signed, LLVMValueRef x,
+                           LLVMValueRef y)
 {
     LLVMBuilderRef b = e->builder;
     LLVMValueRef splat = LLVMIsConstant(y) && l_width(y) ? LLVMGetAggregateElement(y, 0) : y;
     if (is_signed && LLVMIsAConstantInt(splat) && l_splat(e, splat, l_width(y)) == y) {
         int64_t by = LLVMConstIntGetSExtValue(splat);
         if (by > 0 && (by & (by - 1)) == 0)
-            return op == OP_MOD ? LLVMBuildAnd(b, x, l_int_like(e, x, by - 1), "")
-                                : LLVMBuildAShr(b, x, l_int_like(e, x, __builtin_ctzll((uint64_t)by)), "");
+            return op == OP_MOD
+                       ? LLVMBuildAnd(b, x, l_int_like(e, x, by - 1), "")
+                       : LLVMBuildAShr(b, x, l_int_like(e, x, __builtin_ctzll((uint64_t)by)), "");
     }
     y = LLVMIsConstant(y) ? y : LLVMBuildFreeze(b, y, "");
     LLVMValueRef zero = l_int_like(e, x, 0), by_zero = compare_int(e, LLVMIntEQ, y, 0);
     if (!is_signed) {
         LLVMValueRef safe = pick(e, by_zero, l_int_like(e, y, 1), y);
-        return op == OP_MOD ? LLVMBuildURem(b, x, safe, "") : pick(e, by_zero, zero, LLVMBuildUDiv(b, x, safe, ""));
+        return op == OP_MOD ? LLVMBuildURem(b, x, safe, "")
+                            : pick(e, by_zero, zero, LLVMBuildUDiv(b, x, safe, ""));
     }
     LLVMValueRef is_special = LLVMBuildOr(b, by_zero, compare_int(e, LLVMIntEQ, y, -1), "");
     LLVMValueRef safe = pick(e, is_special, l_int_like(e, y, 1), y);
     LLVMValueRef remainder = LLVMBuildSRem(b, x, safe, "");
     LLVMValueRef signs_differ = compare_int(e, LLVMIntSLT, LLVMBuildXor(b, remainder, safe, ""), 0);
-    LLVMValueRef went_up = LLVMBuildAnd(b, compare_int(e, LLVMIntNE, remainder, 0), signs_differ, "");
+    LLVMValueRef went_up =
+        LLVMBuildAnd(b, compare_int(e, LLVMIntNE, remainder, 0), signs_differ, "");
     if (op == OP_MOD)
         return LLVMBuildAdd(b, remainder, pick(e, went_up, safe, zero), "");
     LLVMValueRef quotient = LLVMBuildSDiv(b, x, safe, "");
@@ -105,7 +116,8 @@ static LLVMValueRef divide(const Emitter *e, OpKind op, bool is_signed, LLVMValu
     return pick(e, is_special, LLVMBuildMul(b, x, y, ""), quotient);
 }
 
-static LLVMValueRef shift(const Emitter *e, OpKind op, DType dtype, LLVMValueRef x, LLVMValueRef count)
+static LLVMValueRef shift(const Emitter *e, OpKind op, DType dtype, LLVMValueRef x,
+                          LLVMValueRef count)
 {
     int bits = 8 * dtype_bytes(dtype);
     LLVMValueRef fits = compare_int(e, LLVMIntULT, count, bits);
@@ -117,15 +129,19 @@ static LLVMValueRef shift(const Emitter *e, OpKind op, DType dtype, LLVMValueRef
 
 static LLVMValueRef integer_op(const Emitter *e, OpKind op, DType dtype, LlvmValues operands)
 {
-    static const LLVMOpcode opcodes[OP_COUNT] = {[OP_ADD] = LLVMAdd, [OP_SUB] = LLVMSub, [OP_MUL] = LLVMMul,
-                                                 [OP_AND] = LLVMAnd, [OP_OR] = LLVMOr,   [OP_XOR] = LLVMXor};
+    static const LLVMOpcode opcodes[OP_COUNT] = {[OP_ADD] = LLVMAdd, [OP_SUB] = LLVMSub,
+                                                 [OP_MUL] = LLVMMul, [OP_AND] = LLVMAnd,
+                                                 [OP_OR] = LLVMOr,   [OP_XOR] = LLVMXor};
     LLVMBuilderRef b = e->builder;
     LLVMValueRef x = operands.at[0], y = vec_last(operands);
     bool is_signed = dtype_kind(dtype) == KIND_SIGNED;
     switch ((int)op) {
     case OP_NEG: return LLVMBuildNeg(b, x, "");
     case OP_NOT: return LLVMBuildNot(b, x, "");
-    case OP_ABS: return is_signed ? l_intrinsic(e, "llvm.abs", LLVM_VALUES(x, l_scalar(e, DT_BOOL, (Scalar){0}))) : x;
+    case OP_ABS:
+        return is_signed
+                   ? l_intrinsic(e, "llvm.abs", LLVM_VALUES(x, l_scalar(e, DT_BOOL, (Scalar){0})))
+                   : x;
     case OP_FLOORDIV:
     case OP_MOD: return divide(e, op, is_signed, x, y);
     case OP_MIN: return l_intrinsic(e, is_signed ? "llvm.smin" : "llvm.umin", operands);
@@ -179,7 +195,8 @@ LLVMValueRef emit_convert(const Emitter *e, LLVMValueRef x, DType from, DType to
     LLVMTypeRef type = l_vector_of(l_type(e, to), l_width(x));
     bool is_signed = dtype_kind(from) == KIND_SIGNED;
     if (to == DT_BOOL)
-        return dtype_is_float(from) ? compare_float(e, LLVMRealUNE, x, 0) : compare_int(e, LLVMIntNE, x, 0);
+        return dtype_is_float(from) ? compare_float(e, LLVMRealUNE, x, 0)
+                                    : compare_int(e, LLVMIntNE, x, 0);
     if (dtype_is_float(from))
         return dtype_is_float(to) ? LLVMBuildFPCast(e->builder, x, type, "") : saturate(e, x, to);
     if (dtype_is_float(to))
@@ -203,11 +220,13 @@ LLVMValueRef emit_polynomial(const Emitter *e, const Size *size,
         LLVMValueRef product = term->coefficient == 1 ? NULL : l_i64(e, term->coefficient);
         for (int f = 0; f < term->degree; f++) {
             const Atom *atom = term->factors[f];
-            LLVMValueRef factor = atom->left ? emit_polynomial(e, atom->left, value_of, state) : value_of(state, atom);
+            LLVMValueRef factor = atom->left ? emit_polynomial(e, atom->left, value_of, state)
+                                             : value_of(state, atom);
             if (atom->kind == ATOM_POSITIVE_PART)
                 factor = accumulate(e, OP_MAX, factor, l_i64(e, 0));
             else if (atom->kind == ATOM_QUOTIENT)
-                factor = accumulate(e, OP_FLOORDIV, factor, emit_polynomial(e, atom->right, value_of, state));
+                factor = accumulate(e, OP_FLOORDIV, factor,
+                                    emit_polynomial(e, atom->right, value_of, state));
             product = accumulate(e, OP_MUL, product, factor);
         }
         sum = accumulate(e, OP_ADD, sum, product);

@@ -15,8 +15,9 @@ static const char optimizing_passes[] =
 
 Backend *backend_new(Context *cx, const char *module_name, const BackendOptions *options)
 {
-    Backend *backend = MAKE(cx, Backend, .cx = cx, .options = *options, .machine = machine_open(cx, options),
-                            .lowering = lowering_new(cx, options->optimize));
+    Backend *backend =
+        MAKE(cx, Backend, .cx = cx, .options = *options, .machine = machine_open(cx, options),
+             .lowering = lowering_new(cx, options->optimize));
     backend->llvm = LLVMContextCreate();
     backend->module = LLVMModuleCreateWithNameInContext(module_name, backend->llvm);
     char *triple = LLVMGetTargetMachineTriple(backend->machine.machine);
@@ -107,8 +108,9 @@ Text backend_finish(Backend *backend, BackendOutput output)
     }
     char *problem;
     LLVMMemoryBufferRef code;
-    if (LLVMTargetMachineEmitToMemoryBuffer(backend->machine.machine, backend->module,
-                                            output == BACKEND_OBJECT ? LLVMObjectFile : LLVMAssemblyFile, &problem, &code))
+    if (LLVMTargetMachineEmitToMemoryBuffer(
+            backend->machine.machine, backend->module,
+            output == BACKEND_OBJECT ? LLVMObjectFile : LLVMAssemblyFile, &problem, &code))
         BUG("%s", problem);
     text_append(backend->cx, &text, LLVMGetBufferStart(code), LLVMGetBufferSize(code));
     LLVMDisposeMemoryBuffer(code);

@@ -42,7 +42,8 @@ LLVMValueRef l_splat(const Emitter *e, LLVMValueRef value, int width)
     if (!width || l_width(value))
         return value;
     LLVMValueRef empty = LLVMGetPoison(l_vector_of(LLVMTypeOf(value), width));
-    return l_lanes(e, LLVMBuildInsertElement(e->builder, empty, value, l_i32(e, 0), ""), 0, 0, width);
+    return l_lanes(e, LLVMBuildInsertElement(e->builder, empty, value, l_i32(e, 0), ""), 0, 0,
+                   width);
 }
 
 LLVMValueRef l_i64(const Emitter *e, int64_t value)
@@ -72,7 +73,8 @@ LLVMValueRef l_ramp(const Emitter *e, int bits, int first, int step, int width)
 {
     LLVMValueRef lanes[width];
     for (int lane = 0; lane < width; lane++)
-        lanes[lane] = LLVMConstInt(l_int_type(e, bits), (uint64_t)(first + (int64_t)lane * step), true);
+        lanes[lane] =
+            LLVMConstInt(l_int_type(e, bits), (uint64_t)(first + (int64_t)lane * step), true);
     return LLVMConstVector(lanes, (unsigned)width);
 }
 
@@ -82,7 +84,8 @@ LLVMValueRef l_lanes(const Emitter *e, LLVMValueRef vector, int first, int step,
                                   l_ramp(e, 32, first, step, width), "");
 }
 
-static LLVMValueRef mask_is(const Emitter *e, LLVMValueRef mask, LLVMIntPredicate predicate, int bits)
+static LLVMValueRef mask_is(const Emitter *e, LLVMValueRef mask, LLVMIntPredicate predicate,
+                            int bits)
 {
     LLVMValueRef word = LLVMBuildBitCast(e->builder, mask, l_int_type(e, l_width(mask)), "");
     return LLVMBuildICmp(e->builder, predicate, word, l_int_like(e, word, bits), "");
@@ -118,7 +121,8 @@ LLVMValueRef l_location(const Emitter *e)
 LLVMValueRef l_alloca(const Emitter *e, LLVMTypeRef type)
 {
     LLVMBuilderRef at_entry = LLVMCreateBuilderInContext(e->llvm);
-    LLVMPositionBuilderBefore(at_entry, LLVMGetLastInstruction(LLVMGetEntryBasicBlock(e->function)));
+    LLVMPositionBuilderBefore(at_entry,
+                              LLVMGetLastInstruction(LLVMGetEntryBasicBlock(e->function)));
     LLVMValueRef slot = LLVMBuildAlloca(at_entry, type, "");
     LLVMDisposeBuilder(at_entry);
     return slot;
@@ -132,7 +136,8 @@ LLVMValueRef l_record(const Emitter *e, LlvmValues fields)
     LLVMTypeRef type = LLVMStructTypeInContext(e->llvm, types, (unsigned)fields.count, false);
     LLVMValueRef slot = l_alloca(e, type);
     for (int i = 0; i < fields.count; i++)
-        LLVMBuildStore(e->builder, fields.at[i], LLVMBuildStructGEP2(e->builder, type, slot, (unsigned)i, ""));
+        LLVMBuildStore(e->builder, fields.at[i],
+                       LLVMBuildStructGEP2(e->builder, type, slot, (unsigned)i, ""));
     return slot;
 }
 
@@ -166,20 +171,25 @@ LLVMBasicBlockRef l_on_failure(const Emitter *e, LLVMValueRef failed)
 {
     LLVMBasicBlockRef fault = l_block(e, "fault"), next = l_block(e, "");
     LLVMValueRef branch = LLVMBuildCondBr(e->builder, failed, fault, next);
-    LLVMMetadataRef weights[] = {LLVMMDStringInContext2(e->llvm, "branch_weights", strlen("branch_weights")),
-                                 LLVMValueAsMetadata(l_i32(e, 1)), LLVMValueAsMetadata(l_i32(e, 1 << 20))};
-    LLVMSetMetadata(branch, LLVMGetMDKindIDInContext(e->llvm, "prof", strlen("prof")),
-                    LLVMMetadataAsValue(e->llvm, LLVMMDNodeInContext2(e->llvm, weights, COUNT_OF(weights))));
+    LLVMMetadataRef weights[] = {
+        LLVMMDStringInContext2(e->llvm, "branch_weights", strlen("branch_weights")),
+        LLVMValueAsMetadata(l_i32(e, 1)), LLVMValueAsMetadata(l_i32(e, 1 << 20))};
+    LLVMSetMetadata(
+        branch, LLVMGetMDKindIDInContext(e->llvm, "prof", strlen("prof")),
+        LLVMMetadataAsValue(e->llvm, LLVMMDNodeInContext2(e->llvm, weights, COUNT_OF(weights))));
     l_enter(e, fault);
     return next;
 }
 
 /* ---- Calls ---- */
 
-void l_add_attribute(const Emitter *e, LLVMValueRef function, LLVMAttributeIndex at, const char *name)
+void l_add_attribute(const Emitter *e, LLVMValueRef function, LLVMAttributeIndex at,
+                     const char *name)
 {
-    LLVMAttributeRef attribute = LLVMCreateEnumAttribute(e->llvm, LLVMGetEnumAttributeKindForName(name, strlen(name)), 0);
-    (LLVMIsACallInst(function) ? LLVMAddCallSiteAttribute : LLVMAddAttributeAtIndex)(function, at, attribute);
+    LLVMAttributeRef attribute =
+        LLVMCreateEnumAttribute(e->llvm, LLVMGetEnumAttributeKindForName(name, strlen(name)), 0);
+    (LLVMIsACallInst(function) ? LLVMAddCallSiteAttribute : LLVMAddAttributeAtIndex)(function, at,
+                                                                                     attribute);
 }
 
 LLVMValueRef l_call(const Emitter *e, LLVMValueRef function, LlvmValues arguments)
@@ -193,7 +203,8 @@ LLVMValueRef l_declare_intrinsic(const Emitter *e, const char *name, LlvmValues 
     LLVMTypeRef types[overloads.count + 1];
     for (int i = 0; i < overloads.count; i++)
         types[i] = LLVMTypeOf(overloads.at[i]);
-    return LLVMGetIntrinsicDeclaration(e->backend->module, LLVMLookupIntrinsicID(name, strlen(name)), types,
+    return LLVMGetIntrinsicDeclaration(e->backend->module,
+                                       LLVMLookupIntrinsicID(name, strlen(name)), types,
                                        (size_t)overloads.count);
 }
 
@@ -212,7 +223,8 @@ LLVMValueRef l_runtime(const Emitter *e, const char *name, LLVMTypeRef result, L
         LLVMTypeRef types[all.count];
         for (int i = 0; i < all.count; i++)
             types[i] = LLVMTypeOf(all.at[i]);
-        function = LLVMAddFunction(e->backend->module, name, LLVMFunctionType(result, types, (unsigned)all.count, false));
+        function = LLVMAddFunction(e->backend->module, name,
+                                   LLVMFunctionType(result, types, (unsigned)all.count, false));
         l_add_attribute(e, function, LLVMAttributeFunctionIndex, "nounwind");
     }
     return l_call(e, function, all);

@@ -12,7 +12,8 @@ typedef struct DebugInfo {
 static void add_flag(const Backend *backend, const char *name, unsigned value)
 {
     LLVMValueRef number = LLVMConstInt(LLVMInt32TypeInContext(backend->llvm), value, false);
-    LLVMAddModuleFlag(backend->module, LLVMModuleFlagBehaviorWarning, name, strlen(name), LLVMValueAsMetadata(number));
+    LLVMAddModuleFlag(backend->module, LLVMModuleFlagBehaviorWarning, name, strlen(name),
+                      LLVMValueAsMetadata(number));
 }
 
 void debug_begin(Backend *backend)
@@ -37,15 +38,18 @@ void debug_begin_function(Emitter *e)
         return;
     LLVMMetadataRef file = file_of(debug, e->origin);
     if (!debug->unit)
-        debug->unit = LLVMDIBuilderCreateCompileUnit(debug->builder, LLVMDWARFSourceLanguageC, file, "dslc", strlen("dslc"),
-                                                     e->backend->options.optimize, "", 0, 0, "", 0,
-                                                     LLVMDWARFEmissionFull, 0, false, false, "", 0, "", 0);
+        debug->unit = LLVMDIBuilderCreateCompileUnit(
+            debug->builder, LLVMDWARFSourceLanguageC, file, "dslc", strlen("dslc"),
+            e->backend->options.optimize, "", 0, 0, "", 0, LLVMDWARFEmissionFull, 0, false, false,
+            "", 0, "", 0);
     size_t length;
     const char *name = LLVMGetValueName2(e->function, &length);
     unsigned line = (unsigned)origin_line(e->origin);
-    LLVMMetadataRef type = LLVMDIBuilderCreateSubroutineType(debug->builder, file, NULL, 0, LLVMDIFlagZero);
-    e->scope = LLVMDIBuilderCreateFunction(debug->builder, file, name, length, name, length, file, line, type, true, true,
-                                           line, LLVMDIFlagZero, e->backend->options.optimize);
+    LLVMMetadataRef type =
+        LLVMDIBuilderCreateSubroutineType(debug->builder, file, NULL, 0, LLVMDIFlagZero);
+    e->scope = LLVMDIBuilderCreateFunction(debug->builder, file, name, length, name, length, file,
+                                           line, type, true, true, line, LLVMDIFlagZero,
+                                           e->backend->options.optimize);
     LLVMSetSubprogram(e->function, e->scope);
     debug_locate(e, e->origin);
 }
@@ -58,9 +62,11 @@ void debug_locate(Emitter *e, const Origin *origin)
     const DebugInfo *debug = e->backend->debug;
     Span span = origin_user(origin)->span;
     Position position = source_position(span.source, span.begin);
-    LLVMMetadataRef scope = LLVMDIBuilderCreateLexicalBlockFile(debug->builder, e->scope, file_of(debug, origin), 0);
-    LLVMSetCurrentDebugLocation2(e->builder, LLVMDIBuilderCreateDebugLocation(e->llvm, (unsigned)position.line,
-                                                                              (unsigned)position.column, scope, NULL));
+    LLVMMetadataRef scope =
+        LLVMDIBuilderCreateLexicalBlockFile(debug->builder, e->scope, file_of(debug, origin), 0);
+    LLVMSetCurrentDebugLocation2(
+        e->builder, LLVMDIBuilderCreateDebugLocation(e->llvm, (unsigned)position.line,
+                                                     (unsigned)position.column, scope, NULL));
 }
 
 void debug_finish(Backend *backend)

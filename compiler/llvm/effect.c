@@ -4,7 +4,8 @@
 #include "llvm/emitter.h"
 
 /* Appends the fields of a dsl_array. */
-static void describe_array(const Emitter *e, LlvmValues *fields, LLVMValueRef data, DType dtype, const Shape *shape)
+static void describe_array(const Emitter *e, LlvmValues *fields, LLVMValueRef data, DType dtype,
+                           const Shape *shape)
 {
     LlvmValues dims = {0};
     for (int axis = 0; axis < shape->rank; axis++)
@@ -24,8 +25,10 @@ void emit_check(Emitter *e, const Stmt *stmt)
 
     LLVMValueRef lane = l_i32(e, 0);
     if (l_width(failed))
-        lane = l_intrinsic(e, "llvm.cttz", LLVM_VALUES(LLVMBuildBitCast(b, failed, l_int_type(e, l_width(failed)), ""),
-                                                       l_scalar(e, DT_BOOL, (Scalar){0})));
+        lane =
+            l_intrinsic(e, "llvm.cttz",
+                        LLVM_VALUES(LLVMBuildBitCast(b, failed, l_int_type(e, l_width(failed)), ""),
+                                    l_scalar(e, DT_BOOL, (Scalar){0})));
     LlvmValues fields = {0};
     for (int i = 1; i < stmt->operands.count; i++) {
         DType dtype = stmt->operands.at[i]->dtype;
@@ -34,9 +37,10 @@ void emit_check(Emitter *e, const Stmt *stmt)
         value = dtype == DT_BOOL ? emit_convert(e, value, DT_BOOL, DT_U8) : value;
         describe_array(e, &fields, l_record(e, LLVM_VALUES(value)), dtype, &SCALAR_SHAPE);
     }
-    LLVMBuildRet(b, l_runtime(e, "dsl_fault", l_int_type(e, 32),
-                              LLVM_VALUES(l_i32(e, stmt->message->fault), l_location(e),
-                                          l_string(e, stmt->message->format), l_record(e, fields))));
+    LLVMBuildRet(b,
+                 l_runtime(e, "dsl_fault", l_int_type(e, 32),
+                           LLVM_VALUES(l_i32(e, stmt->message->fault), l_location(e),
+                                       l_string(e, stmt->message->format), l_record(e, fields))));
     l_enter(e, next);
 }
 
@@ -62,8 +66,10 @@ void emit_product(Emitter *e, const Stmt *stmt)
     }
     for (int k = 0; k < COUNT_OF(product->extents); k++)
         vec_push(e->cx, &fields, emit_size(e, product->extents[k]));
-    vec_push(e->cx, &fields, l_i64(e, (product->accumulate ? DSL_PRODUCT_ACCUMULATE : 0) |
-                                      (product->strong ? DSL_PRODUCT_STRONG : 0)));
+    vec_push(e->cx, &fields,
+             l_i64(e, (product->accumulate ? DSL_PRODUCT_ACCUMULATE : 0) |
+                          (product->strong ? DSL_PRODUCT_STRONG : 0)));
     const char *name = stmt->dtype == DT_F32 ? "dsl_product_f32" : "dsl_product_f64";
-    l_pass_on_failure(e, l_runtime(e, name, l_int_type(e, 32), LLVM_VALUES(l_record(e, fields), l_location(e))));
+    l_pass_on_failure(
+        e, l_runtime(e, name, l_int_type(e, 32), LLVM_VALUES(l_record(e, fields), l_location(e))));
 }

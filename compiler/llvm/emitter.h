@@ -1,14 +1,15 @@
 /* What the files that turn loop IR into LLVM IR share.
  *
- * One emitter serves scalar code and lanes. A block can be emitted several times, at several widths;
- * each time its statements are bound to new LLVM values. A value that varies between lanes is a
- * vector, and any other stays a scalar. Lanes that the mask has off may hold anything but poison. */
+ * One emitter serves scalar code and lanes. A block can be emitted several times, at several
+ * widths; each time its statements are bound to new LLVM values. A value that varies between lanes
+ * is a vector, and any other stays a scalar. Lanes that the mask has off may hold anything but
+ * poison. */
 #pragma once
 
-#include "llvm/backend.h"
 #include "loops/lower.h"
 #include "schedule/schedule.h"
 #include "schedule/variation.h"
+#include "llvm/backend.h"
 
 #include <llvm-c/Core.h>
 #include <llvm-c/TargetMachine.h>
@@ -116,14 +117,16 @@ void l_continue_if(const Emitter *e, LLVMValueRef condition, LLVMBasicBlockRef o
 /* Goes on in a cold block if `failed`, and returns the block for the other case. */
 LLVMBasicBlockRef l_on_failure(const Emitter *e, LLVMValueRef failed);
 
-void l_add_attribute(const Emitter *e, LLVMValueRef function, LLVMAttributeIndex at, const char *name);
+void l_add_attribute(const Emitter *e, LLVMValueRef function, LLVMAttributeIndex at,
+                     const char *name);
 LLVMValueRef l_call(const Emitter *e, LLVMValueRef function, LlvmValues arguments);
 /* The declaration of an intrinsic, overloaded on the types of the given values. */
 LLVMValueRef l_declare_intrinsic(const Emitter *e, const char *name, LlvmValues overloads);
 /* Calls one that is overloaded on its first argument. */
 LLVMValueRef l_intrinsic(const Emitter *e, const char *name, LlvmValues arguments);
 /* Calls a function of runtime/core/abi.h with the worker and the arguments. */
-LLVMValueRef l_runtime(const Emitter *e, const char *name, LLVMTypeRef result, LlvmValues arguments);
+LLVMValueRef l_runtime(const Emitter *e, const char *name, LLVMTypeRef result,
+                       LlvmValues arguments);
 /* Returns the status from the function unless it is 0. */
 void l_pass_on_failure(const Emitter *e, LLVMValueRef status);
 
@@ -133,7 +136,8 @@ void l_pass_on_failure(const Emitter *e, LLVMValueRef status);
 LLVMValueRef emit_op(const Emitter *e, OpKind op, DType dtype, LlvmValues operands);
 LLVMValueRef emit_convert(const Emitter *e, LLVMValueRef x, DType from, DType to);
 LLVMValueRef emit_polynomial(const Emitter *e, const Size *size,
-                             LLVMValueRef (*value_of)(void *state, const Atom *symbol), void *state);
+                             LLVMValueRef (*value_of)(void *state, const Atom *symbol),
+                             void *state);
 
 /* ---- memory.c ---- */
 

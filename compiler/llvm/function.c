@@ -17,11 +17,13 @@ static void add_target_attributes(const Emitter *e)
 }
 
 /* An emitter for a new internal function, whose entry block is kept for stack slots. */
-static Emitter begin_function(Backend *backend, const char *name, const Origin *origin, DType result, int width,
-                              LlvmTypes params)
+static Emitter begin_function(Backend *backend, const char *name, const Origin *origin,
+                              DType result, int width, LlvmTypes params)
 {
-    Emitter e = {backend, backend->cx, backend->llvm, LLVMCreateBuilderInContext(backend->llvm), .origin = origin};
-    LLVMTypeRef type = LLVMFunctionType(l_vector_of(l_type(&e, result), width), params.at, (unsigned)params.count, false);
+    Emitter e = {backend, backend->cx, backend->llvm, LLVMCreateBuilderInContext(backend->llvm),
+                 .origin = origin};
+    LLVMTypeRef type = LLVMFunctionType(l_vector_of(l_type(&e, result), width), params.at,
+                                        (unsigned)params.count, false);
     e.function = LLVMAddFunction(backend->module, name, type);
     LLVMSetLinkage(e.function, LLVMInternalLinkage);
     add_target_attributes(&e);
@@ -38,13 +40,16 @@ static LLVMValueRef end_function(Emitter *e, LLVMValueRef result)
 }
 
 /* A function from a worker and the parameters to a status. */
-static Emitter begin_procedure(Backend *backend, const char *name, const Origin *origin, const LoopParam *params, int count)
+static Emitter begin_procedure(Backend *backend, const char *name, const Origin *origin,
+                               const LoopParam *params, int count)
 {
     Emitter types = {.llvm = backend->llvm};
     LlvmTypes signature = {0};
     vec_push(backend->cx, &signature, l_pointer_type(&types));
     for (int i = 0; i < count; i++)
-        vec_push(backend->cx, &signature, params[i].scalar ? l_memory_type(&types, params[i].scalar->dtype) : l_pointer_type(&types));
+        vec_push(backend->cx, &signature,
+                 params[i].scalar ? l_memory_type(&types, params[i].scalar->dtype)
+                                  : l_pointer_type(&types));
     Emitter e = begin_function(backend, name, origin, DT_I32, 0, signature);
     l_add_attribute(&e, e.function, LLVMAttributeFunctionIndex, "noinline");
     debug_begin_function(&e);
@@ -54,7 +59,8 @@ static Emitter begin_procedure(Backend *backend, const char *name, const Origin 
         LLVMValueRef value = LLVMGetParam(e.function, (unsigned)i + 1);
         const Stmt *scalar = params[i].scalar;
         if (scalar) {
-            bind_value(&e, scalar, scalar->dtype == DT_BOOL ? emit_convert(&e, value, DT_U8, DT_BOOL) : value);
+            bind_value(&e, scalar,
+                       scalar->dtype == DT_BOOL ? emit_convert(&e, value, DT_U8, DT_BOOL) : value);
             continue;
         }
         l_add_attribute(&e, e.function, (unsigned)i + 2, "noalias");
@@ -66,7 +72,8 @@ static Emitter begin_procedure(Backend *backend, const char *name, const Origin 
 LLVMValueRef emit_entry(Backend *backend, const LoopFunction *function)
 {
     const char *name = string_printf(backend->cx, "dsl.%s", function->name);
-    Emitter e = begin_procedure(backend, name, function->origin, function->params.at, function->params.count);
+    Emitter e = begin_procedure(backend, name, function->origin, function->params.at,
+                                function->params.count);
     FOR_EACH (param, function->params)
         if (param.buffer && param.buffer->kind == BUFFER_RESULT)
             ((Memory *)map_get(&e.memories, param.buffer))->is_slot = true;
@@ -83,21 +90,27 @@ static LLVMValueRef define_applied(const Emitter *caller, const LoopFunction *fu
     LlvmTypes types = {0};
     FOR_EACH (param, function->params)
         vec_push(cx, &types, l_vector_of(l_type(caller, param.scalar->dtype), width));
-    const char *name = string_printf(cx, "dsl.%s.%s.x%d", function->name, dtype_name(function->result->dtype), width ? width : 1);
-    Emitter e = begin_function(caller->backend, name, function->origin, function->result->dtype, width, types);
-    e.lanes = (Lanes){.width = width, .variation = width ? variation_of_function(cx, function) : NULL};
+    const char *name = string_printf(cx, "dsl.%s.%s.x%d", function->name,
+                                     dtype_name(function->result->dtype), width ? width : 1);
+    Emitter e = begin_function(caller->backend, name, function->origin, function->result->dtype,
+                               width, types);
+    e.lanes =
+        (Lanes){.width = width, .variation = width ? variation_of_function(cx, function) : NULL};
     ASSERT(!width || e.lanes.variation->feasible);
     for (int i = 0; i < types.count; i++)
-        bind_value(&e, function->params.at[i].scalar, LLVMBuildFreeze(e.builder, LLVMGetParam(e.function, (unsigned)i), ""));
+        bind_value(&e, function->params.at[i].scalar,
+                   LLVMBuildFreeze(e.builder, LLVMGetParam(e.function, (unsigned)i), ""));
     emit_block(&e, function->body);
     return end_function(&e, l_splat(&e, emit_value(&e, function->result), width));
 }
 
-static LLVMValueRef call_applied(const Emitter *e, const LoopFunction *function, LlvmValues arguments, int width)
+static LLVMValueRef call_applied(const Emitter *e, const LoopFunction *function,
+                                 LlvmValues arguments, int width)
 {
     LLVMValueRef *versions = map_get(&e->backend->applied, function);
     if (!versions)
-        map_put(e->cx, &e->backend->applied, function, versions = NEW_ARRAY(e->cx, LLVMValueRef, MOST_LANES + 1));
+        map_put(e->cx, &e->backend->applied, function,
+                versions = NEW_ARRAY(e->cx, LLVMValueRef, MOST_LANES + 1));
     if (!versions[width])
         versions[width] = define_applied(e, function, width);
     return l_call(e, versions[width], arguments);
@@ -152,11 +165,14 @@ static void capture_inputs(void *captures, Stmt *stmt)
 static LLVMValueRef define_task(const Emitter *caller, LLVMValueRef body, LLVMTypeRef record)
 {
     LLVMTypeRef types[] = {l_pointer_type(caller), l_pointer_type(caller), l_int_type(caller, 64)};
-    Emitter e = begin_function(caller->backend, "dsl.task", caller->origin, DT_I32, 0, (LlvmTypes){types, COUNT_OF(types), 0});
+    Emitter e = begin_function(caller->backend, "dsl.task", caller->origin, DT_I32, 0,
+                               (LlvmTypes){types, COUNT_OF(types), 0});
     LlvmValues arguments = LLVM_VALUES(LLVMGetParam(e.function, 0), LLVMGetParam(e.function, 2));
     for (unsigned i = 0; i < LLVMCountStructElementTypes(record); i++) {
-        LLVMValueRef field = LLVMBuildStructGEP2(e.builder, record, LLVMGetParam(e.function, 1), i, "");
-        vec_push(e.cx, &arguments, LLVMBuildLoad2(e.builder, LLVMStructGetTypeAtIndex(record, i), field, ""));
+        LLVMValueRef field =
+            LLVMBuildStructGEP2(e.builder, record, LLVMGetParam(e.function, 1), i, "");
+        vec_push(e.cx, &arguments,
+                 LLVMBuildLoad2(e.builder, LLVMStructGetTypeAtIndex(record, i), field, ""));
     }
     return end_function(&e, l_call(&e, body, arguments));
 }
@@ -167,15 +183,18 @@ void emit_loop_on_threads(Emitter *e, const Stmt *stmt)
     Captures captures = {.cx = e->cx, .body = stmt->blocks[0]};
     vec_push(e->cx, &captures.params, (LoopParam){.scalar = stmt->loop->counter});
     block_walk(stmt->blocks[0], capture_inputs, &captures);
-    const char *name = string_printf(e->cx, "dsl.kernel%d.line%d", stmt->kernel, origin_line(stmt->origin));
-    Emitter inner = begin_procedure(e->backend, name, stmt->origin, captures.params.at, captures.params.count);
+    const char *name =
+        string_printf(e->cx, "dsl.kernel%d.line%d", stmt->kernel, origin_line(stmt->origin));
+    Emitter inner =
+        begin_procedure(e->backend, name, stmt->origin, captures.params.at, captures.params.count);
     emit_block(&inner, stmt->blocks[0]);
     LLVMValueRef body = end_function(&inner, l_i32(e, 0));
 
     LlvmValues arguments = LLVM_VALUES(e->worker, l_i64(e, 0));
     for (int i = 1; i < captures.params.count; i++) {
         LoopParam param = captures.params.at[i];
-        LLVMValueRef value = param.scalar ? emit_value(e, param.scalar) : emit_buffer_pointer(e, param.buffer);
+        LLVMValueRef value =
+            param.scalar ? emit_value(e, param.scalar) : emit_buffer_pointer(e, param.buffer);
         bool is_bool = param.scalar && param.scalar->dtype == DT_BOOL;
         vec_push(e->cx, &arguments, is_bool ? emit_convert(e, value, DT_BOOL, DT_U8) : value);
     }
@@ -188,6 +207,7 @@ void emit_loop_on_threads(Emitter *e, const Stmt *stmt)
     l_enter(e, shared);
     LLVMValueRef record = l_record(e, (LlvmValues){arguments.at + 2, arguments.count - 2, 0});
     LLVMValueRef task = define_task(e, body, LLVMGetAllocatedType(record));
-    l_pass_on_failure(e, l_runtime(e, "dsl_parallel", l_int_type(e, 32), LLVM_VALUES(task, record, trips)));
+    l_pass_on_failure(
+        e, l_runtime(e, "dsl_parallel", l_int_type(e, 32), LLVM_VALUES(task, record, trips)));
     l_fall_into(e, done);
 }

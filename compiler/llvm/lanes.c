@@ -1,6 +1,7 @@
-/* A loop on vector lanes. Its body is emitted twice. The bulk takes several registers at a time, with
- * no mask and with its range guards assumed. The edge takes one register under a mask, wherever the
- * bulk cannot run. Each lane of each has its own copy of the reductions, folded at the end. */
+/* A loop on vector lanes. Its body is emitted twice. The bulk takes several registers at a time,
+ * with no mask and with its range guards assumed. The edge takes one register under a mask,
+ * wherever the bulk cannot run. Each lane of each has its own copy of the reductions, folded at the
+ * end. */
 #include "llvm/emitter.h"
 
 typedef struct {
@@ -12,10 +13,12 @@ typedef struct {
 
 /* ---- Reductions ---- */
 
-static LLVMValueRef lanes_of_element(const Emitter *e, const Buffer *buffer, const Memory *memory, int64_t index)
+static LLVMValueRef lanes_of_element(const Emitter *e, const Buffer *buffer, const Memory *memory,
+                                     int64_t index)
 {
     LLVMValueRef offset = l_i64(e, index * memory->copies);
-    return LLVMBuildGEP2(e->builder, l_memory_type(e, buffer->dtype), memory->pointer, &offset, 1, "");
+    return LLVMBuildGEP2(e->builder, l_memory_type(e, buffer->dtype), memory->pointer, &offset, 1,
+                         "");
 }
 
 /* Memory for each reduction, full of its identity. */
@@ -28,14 +31,16 @@ static Memory *begin_reductions(const Emitter *e, const Loop *loop, int width)
         LLVMValueRef identity = l_scalar(e, buffer->dtype == DT_BOOL ? DT_U8 : buffer->dtype,
                                          op_identity(reduction.combiner, buffer->dtype));
         for (int64_t i = 0; i < buffer->elements; i++)
-            LLVMBuildStore(e->builder, l_splat(e, identity, width), lanes_of_element(e, buffer, memory, i));
+            LLVMBuildStore(e->builder, l_splat(e, identity, width),
+                           lanes_of_element(e, buffer, memory, i));
         memory++;
     }
     return memories;
 }
 
 /* One element's lanes, combined by halves down to `width`. */
-static LLVMValueRef folded_lanes(const Emitter *e, OpKind combiner, DType dtype, LLVMValueRef lanes, int width)
+static LLVMValueRef folded_lanes(const Emitter *e, OpKind combiner, DType dtype, LLVMValueRef lanes,
+                                 int width)
 {
     for (int half = l_width(lanes) / 2; half >= width; half /= 2) {
         LLVMValueRef low = l_lanes(e, lanes, 0, 1, half);
@@ -44,7 +49,8 @@ static LLVMValueRef folded_lanes(const Emitter *e, OpKind combiner, DType dtype,
     return lanes;
 }
 
-static void end_reduction(Emitter *e, const Reduction *reduction, const Memory *const *versions, int count)
+static void end_reduction(Emitter *e, const Reduction *reduction, const Memory *const *versions,
+                          int count)
 {
     const Buffer *buffer = reduction->place.buffer;
     DType dtype = buffer->dtype;
@@ -52,15 +58,19 @@ static void end_reduction(Emitter *e, const Reduction *reduction, const Memory *
     for (int64_t i = 0; i < buffer->elements; i++) {
         LLVMValueRef total = NULL;
         for (int v = 0; v < count; v++) {
-            LLVMValueRef lanes = LLVMBuildLoad2(e->builder, l_vector_of(l_memory_type(e, dtype), versions[v]->copies),
-                                                lanes_of_element(e, buffer, versions[v], i), "");
+            LLVMValueRef lanes = LLVMBuildLoad2(
+                e->builder, l_vector_of(l_memory_type(e, dtype), versions[v]->copies),
+                lanes_of_element(e, buffer, versions[v], i), "");
             lanes = dtype == DT_BOOL ? emit_convert(e, lanes, DT_U8, DT_BOOL) : lanes;
             lanes = folded_lanes(e, combiner, dtype, lanes, versions[count - 1]->copies);
             total = total ? emit_op(e, combiner, dtype, LLVM_VALUES(total, lanes)) : lanes;
         }
-        total = LLVMBuildExtractElement(e->builder, folded_lanes(e, combiner, dtype, total, 1), l_i32(e, 0), "");
-        Access flat = place_flat(e->cx, &reduction->place), element = place_at(&flat, size_const(e->cx, i));
-        emit_store(e, &element, emit_op(e, combiner, dtype, LLVM_VALUES(emit_load(e, &element), total)));
+        total = LLVMBuildExtractElement(e->builder, folded_lanes(e, combiner, dtype, total, 1),
+                                        l_i32(e, 0), "");
+        Access flat = place_flat(e->cx, &reduction->place),
+               element = place_at(&flat, size_const(e->cx, i));
+        emit_store(e, &element,
+                   emit_op(e, combiner, dtype, LLVM_VALUES(emit_load(e, &element), total)));
     }
 }
 
@@ -72,26 +82,33 @@ static void emit_trips(Emitter *e, const LaneLoop *l, Lanes lanes, const Memory 
     for (int i = 0; i < loop->reductions.count; i++)
         bind_memory(e, loop->reductions.at[i].place.buffer, reductions[i]);
     e->lanes = lanes;
-    bind_value(e, loop->counter, emit_op(e, OP_ADD, DT_I64, LLVM_VALUES(lanes.first, l_ramp(e, 64, 0, 1, lanes.width))));
+    bind_value(
+        e, loop->counter,
+        emit_op(e, OP_ADD, DT_I64, LLVM_VALUES(lanes.first, l_ramp(e, 64, 0, 1, lanes.width))));
     emit_block(e, l->stmt->blocks[0]);
     debug_locate(e, l->stmt->origin);
     e->lanes = (Lanes){0};
-    LLVMBuildStore(e->builder, LLVMBuildNSWAdd(e->builder, lanes.first, l_i64(e, lanes.width), ""), l->position);
+    LLVMBuildStore(e->builder, LLVMBuildNSWAdd(e->builder, lanes.first, l_i64(e, lanes.width), ""),
+                   l->position);
 }
 
-static LLVMValueRef guard_holds_at(Emitter *e, const LaneLoop *l, const Stmt *guard, LLVMValueRef counter)
+static LLVMValueRef guard_holds_at(Emitter *e, const LaneLoop *l, const Stmt *guard,
+                                   LLVMValueRef counter)
 {
     LLVMValueRef sides[2];
     e->lanes.variation = l->variation;
     for (int i = 0; i < 2; i++) {
         const Stmt *side = guard->operands.at[i];
-        sides[i] = block_contains(l->stmt->blocks[0], side->block) ? emit_size_at(e, side->size, counter) : emit_value(e, side);
+        sides[i] = block_contains(l->stmt->blocks[0], side->block)
+                       ? emit_size_at(e, side->size, counter)
+                       : emit_value(e, side);
     }
     e->lanes.variation = NULL;
     return emit_op(e, guard->op, DT_I64, LLVM_VALUES(sides[0], sides[1]));
 }
 
-static void emit_bulk(Emitter *e, const LaneLoop *l, int width, const Memory *reductions, LLVMBasicBlockRef bulk)
+static void emit_bulk(Emitter *e, const LaneLoop *l, int width, const Memory *reductions,
+                      LLVMBasicBlockRef bulk)
 {
     LLVMBuilderRef b = e->builder;
     LLVMBasicBlockRef after = l_block(e, "");
@@ -110,15 +127,20 @@ static void emit_bulk(Emitter *e, const LaneLoop *l, int width, const Memory *re
 }
 
 /* After one step it goes to `next`, or repeats if that is NULL. */
-static void emit_edge(Emitter *e, const LaneLoop *l, Lanes lanes, const Memory *reductions, LLVMBasicBlockRef next)
+static void emit_edge(Emitter *e, const LaneLoop *l, Lanes lanes, const Memory *reductions,
+                      LLVMBasicBlockRef next)
 {
     LLVMBuilderRef b = e->builder;
     LLVMBasicBlockRef edge = l_block(e, "edge"), done = l_block(e, "done");
     l_fall_into(e, edge);
     lanes.first = LLVMBuildLoad2(b, l_int_type(e, 64), l->position, "");
     l_continue_if(e, LLVMBuildICmp(b, LLVMIntSLT, lanes.first, l->end, ""), done);
-    LLVMValueRef left = emit_op(e, OP_MIN, DT_I64, LLVM_VALUES(LLVMBuildSub(b, l->end, lanes.first, ""), l_i64(e, lanes.width)));
-    lanes.mask = emit_op(e, OP_LT, DT_I32, LLVM_VALUES(l_ramp(e, 32, 0, 1, lanes.width), emit_convert(e, left, DT_I64, DT_I32)));
+    LLVMValueRef left =
+        emit_op(e, OP_MIN, DT_I64,
+                LLVM_VALUES(LLVMBuildSub(b, l->end, lanes.first, ""), l_i64(e, lanes.width)));
+    lanes.mask = emit_op(
+        e, OP_LT, DT_I32,
+        LLVM_VALUES(l_ramp(e, 32, 0, 1, lanes.width), emit_convert(e, left, DT_I64, DT_I32)));
     emit_trips(e, l, lanes, reductions);
     LLVMBuildBr(b, next ? next : edge);
     l_enter(e, done);
@@ -136,8 +158,10 @@ void emit_loop_on_lanes(Emitter *e, const Stmt *stmt)
     l.position = l_record(e, LLVM_VALUES(begin));
 
     int wide = loop->lanes * loop->unroll, reductions = loop->reductions.count;
-    bool has_bulk = !size_proves_lt(loop->count, size_const(e->cx, wide)) && block_length(stmt->blocks[0]) <= LONGEST_REPEATED;
-    bool has_edge = !has_bulk || l.guards.count || !size_is_const(loop->count, NULL) || loop->count->constant % wide;
+    bool has_bulk = !size_proves_lt(loop->count, size_const(e->cx, wide)) &&
+                    block_length(stmt->blocks[0]) <= LONGEST_REPEATED;
+    bool has_edge = !has_bulk || l.guards.count || !size_is_const(loop->count, NULL) ||
+                    loop->count->constant % wide;
     Memory *outside = NEW_ARRAY(e->cx, Memory, reductions);
     for (int i = 0; i < reductions; i++)
         outside[i] = *(Memory *)map_get(&e->memories, loop->reductions.at[i].place.buffer);
@@ -148,11 +172,13 @@ void emit_loop_on_lanes(Emitter *e, const Stmt *stmt)
     if (has_bulk)
         emit_bulk(e, &l, wide, in_bulk, bulk);
     if (has_edge)
-        emit_edge(e, &l, (Lanes){loop->lanes, l.variation, .is_rare = has_bulk}, in_edge, l.guards.count ? bulk : NULL);
+        emit_edge(e, &l, (Lanes){loop->lanes, l.variation, .is_rare = has_bulk}, in_edge,
+                  l.guards.count ? bulk : NULL);
 
     for (int i = 0; i < reductions; i++) {
         bind_memory(e, loop->reductions.at[i].place.buffer, outside[i]);
-        const Memory *versions[] = {has_bulk ? &in_bulk[i] : &in_edge[i], has_edge ? &in_edge[i] : NULL};
+        const Memory *versions[] = {has_bulk ? &in_bulk[i] : &in_edge[i],
+                                    has_edge ? &in_edge[i] : NULL};
         end_reduction(e, &loop->reductions.at[i], versions, has_bulk + has_edge);
     }
 }

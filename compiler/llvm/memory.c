@@ -1,7 +1,6 @@
 /* Buffers, and loads and stores of them by one lane or many. */
 #include "llvm/emitter.h"
 
-
 enum { WIDEST_SHUFFLED_STRIDE = 4 };
 
 /* ---- Buffers ---- */
@@ -20,8 +19,10 @@ static LLVMValueRef constant_table(const Emitter *e, const Buffer *buffer)
         return global;
     LLVMValueRef *elements = NEW_ARRAY(e->cx, LLVMValueRef, buffer->elements);
     for (int64_t i = 0; i < buffer->elements; i++)
-        elements[i] = l_scalar(e, buffer->dtype == DT_BOOL ? DT_U8 : buffer->dtype, buffer->data[i]);
-    LLVMValueRef table = LLVMConstArray2(l_memory_type(e, buffer->dtype), elements, (uint64_t)buffer->elements);
+        elements[i] =
+            l_scalar(e, buffer->dtype == DT_BOOL ? DT_U8 : buffer->dtype, buffer->data[i]);
+    LLVMValueRef table =
+        LLVMConstArray2(l_memory_type(e, buffer->dtype), elements, (uint64_t)buffer->elements);
     global = LLVMAddGlobal(e->backend->module, LLVMTypeOf(table), "table");
     LLVMSetInitializer(global, table);
     LLVMSetGlobalConstant(global, true);
@@ -41,13 +42,15 @@ static Memory *memory_of(Emitter *e, const Buffer *buffer)
 LLVMValueRef emit_local(const Emitter *e, const Buffer *buffer, int copies)
 {
     LLVMTypeRef element = l_vector_of(l_memory_type(e, buffer->dtype), copies);
-    return l_alloca(e, buffer->elements == 1 ? element : LLVMArrayType2(element, (uint64_t)buffer->elements));
+    return l_alloca(e, buffer->elements == 1 ? element
+                                             : LLVMArrayType2(element, (uint64_t)buffer->elements));
 }
 
 LLVMValueRef emit_buffer_pointer(Emitter *e, const Buffer *buffer)
 {
     const Memory *memory = memory_of(e, buffer);
-    return memory->is_slot ? LLVMBuildLoad2(e->builder, l_pointer_type(e), memory->pointer, "") : memory->pointer;
+    return memory->is_slot ? LLVMBuildLoad2(e->builder, l_pointer_type(e), memory->pointer, "")
+                           : memory->pointer;
 }
 
 /* -1 if the count overflows. */
@@ -57,14 +60,18 @@ static LLVMValueRef bytes_of(Emitter *e, const Access *place)
     LLVMValueRef bytes = l_i64(e, dtype_bytes(place->buffer->dtype) * (copies ? copies : 1));
     LLVMValueRef overflowed = l_scalar(e, DT_BOOL, (Scalar){0});
     for (int axis = 0; axis < place->shape.rank; axis++) {
-        LLVMValueRef product = l_intrinsic(e, "llvm.umul.with.overflow", LLVM_VALUES(bytes, emit_size(e, place->shape.dims[axis])));
+        LLVMValueRef product =
+            l_intrinsic(e, "llvm.umul.with.overflow",
+                        LLVM_VALUES(bytes, emit_size(e, place->shape.dims[axis])));
         bytes = LLVMBuildExtractValue(e->builder, product, 0, "");
-        overflowed = LLVMBuildOr(e->builder, overflowed, LLVMBuildExtractValue(e->builder, product, 1, ""), "");
+        overflowed = LLVMBuildOr(e->builder, overflowed,
+                                 LLVMBuildExtractValue(e->builder, product, 1, ""), "");
     }
     return LLVMBuildSelect(e->builder, overflowed, l_i64(e, -1), bytes, "");
 }
 
-static void set_memory(Emitter *e, const Buffer *buffer, const char *allocator, LlvmValues arguments)
+static void set_memory(Emitter *e, const Buffer *buffer, const char *allocator,
+                       LlvmValues arguments)
 {
     LLVMValueRef pointer = l_runtime(e, allocator, l_pointer_type(e), arguments);
     l_add_attribute(e, pointer, LLVMAttributeReturnIndex, "noalias");
@@ -78,7 +85,8 @@ static void declare(Emitter *e, const Buffer *buffer)
 {
     Memory memory = {.is_slot = buffer->kind == BUFFER_HEAP, .mask = e->lanes.mask};
     memory.copies = varies(e->lanes.variation, buffer) ? e->lanes.width : 0;
-    memory.pointer = memory.is_slot ? l_alloca(e, l_pointer_type(e)) : emit_local(e, buffer, memory.copies);
+    memory.pointer =
+        memory.is_slot ? l_alloca(e, l_pointer_type(e)) : emit_local(e, buffer, memory.copies);
     bind_memory(e, buffer, memory);
 }
 
@@ -93,11 +101,14 @@ void emit_lifetime(Emitter *e, const Stmt *stmt)
                    LLVM_VALUES(bytes_of(e, target), l_location(e)));
     } else if (stmt->kind == STMT_GROW) {
         LLVMValueRef kept = bytes_of(e, source), bytes = bytes_of(e, target);
-        set_memory(e, buffer, "dsl_grow", LLVM_VALUES(emit_buffer_pointer(e, buffer), kept, bytes, l_location(e)));
+        set_memory(e, buffer, "dsl_grow",
+                   LLVM_VALUES(emit_buffer_pointer(e, buffer), kept, bytes, l_location(e)));
     } else if (stmt->kind == STMT_MOVE) {
-        LLVMBuildStore(e->builder, emit_buffer_pointer(e, source->buffer), memory_of(e, buffer)->pointer);
+        LLVMBuildStore(e->builder, emit_buffer_pointer(e, source->buffer),
+                       memory_of(e, buffer)->pointer);
     } else {
-        l_runtime(e, "dsl_free", LLVMVoidTypeInContext(e->llvm), LLVM_VALUES(emit_buffer_pointer(e, buffer)));
+        l_runtime(e, "dsl_free", LLVMVoidTypeInContext(e->llvm),
+                  LLVM_VALUES(emit_buffer_pointer(e, buffer)));
     }
 }
 
@@ -107,15 +118,16 @@ void emit_lifetime(Emitter *e, const Stmt *stmt)
 typedef struct {
     DType dtype;
     LLVMTypeRef type;
-    int width;            /* 0 if all lanes mean one element */
-    LLVMValueRef first;   /* the pointer in lane 0, or NULL if there is no stride */
+    int width;          /* 0 if all lanes mean one element */
+    LLVMValueRef first; /* the pointer in lane 0, or NULL if there is no stride */
     const Size *stride;
-    LLVMValueRef all;     /* otherwise, a vector of pointers */
-    LLVMValueRef mask;    /* of the lanes that may be touched, or NULL for all */
-    bool is_private;      /* the lanes that are off can be read, and written back */
+    LLVMValueRef all;  /* otherwise, a vector of pointers */
+    LLVMValueRef mask; /* of the lanes that may be touched, or NULL for all */
+    bool is_private;   /* the lanes that are off can be read, and written back */
 } Target;
 
-static LLVMValueRef advance(const Emitter *e, LLVMTypeRef type, LLVMValueRef pointer, LLVMValueRef by)
+static LLVMValueRef advance(const Emitter *e, LLVMTypeRef type, LLVMValueRef pointer,
+                            LLVMValueRef by)
 {
     return LLVMBuildGEP2(e->builder, type, pointer, &by, 1, "");
 }
@@ -123,15 +135,19 @@ static LLVMValueRef advance(const Emitter *e, LLVMTypeRef type, LLVMValueRef poi
 LLVMValueRef emit_address(Emitter *e, const Access *access)
 {
     LLVMValueRef base = emit_buffer_pointer(e, access->buffer);
-    return advance(e, l_memory_type(e, access->buffer->dtype), base, emit_size(e, access_offset(e->cx, access)));
+    return advance(e, l_memory_type(e, access->buffer->dtype), base,
+                   emit_size(e, access_offset(e->cx, access)));
 }
 
 static Target target_of(Emitter *e, const Access *access)
 {
     const Memory *memory = memory_of(e, access->buffer);
     const Size *offset = access_offset(e->cx, access);
-    Target t = {.dtype = access->buffer->dtype, .type = l_memory_type(e, access->buffer->dtype),
-                .width = e->lanes.width, .stride = lane_stride(e->lanes.variation, offset), .mask = e->lanes.mask};
+    Target t = {.dtype = access->buffer->dtype,
+                .type = l_memory_type(e, access->buffer->dtype),
+                .width = e->lanes.width,
+                .stride = lane_stride(e->lanes.variation, offset),
+                .mask = e->lanes.mask};
     bool is_uniform = t.stride && size_is(t.stride, 0);
     if (memory->copies) {
         offset = size_scale(offset, memory->copies);
@@ -155,7 +171,8 @@ static Target target_of(Emitter *e, const Access *access)
 
 static bool has_stride(const Target *t, int64_t least, int64_t most)
 {
-    return t->stride && size_is_const(t->stride, NULL) && t->stride->constant >= least && t->stride->constant <= most;
+    return t->stride && size_is_const(t->stride, NULL) && t->stride->constant >= least &&
+           t->stride->constant <= most;
 }
 
 /* Without masked gathers, the lanes that are off are pointed at a spare slot, to avoid branches. */
@@ -163,10 +180,12 @@ static void find_all_pointers(const Emitter *e, Target *t)
 {
     if (!t->all) {
         LLVMValueRef stride = l_splat(e, emit_size(e, t->stride), t->width);
-        t->all = advance(e, t->type, t->first, LLVMBuildMul(e->builder, stride, l_ramp(e, 64, 0, 1, t->width), ""));
+        t->all = advance(e, t->type, t->first,
+                         LLVMBuildMul(e->builder, stride, l_ramp(e, 64, 0, 1, t->width), ""));
     }
     if (t->mask && !e->backend->machine.processor.has_masks) {
-        t->all = LLVMBuildSelect(e->builder, t->mask, t->all, l_splat(e, l_alloca(e, t->type), t->width), "");
+        t->all = LLVMBuildSelect(e->builder, t->mask, t->all,
+                                 l_splat(e, l_alloca(e, t->type), t->width), "");
         t->mask = NULL;
     }
     if (!t->mask)
@@ -187,8 +206,8 @@ static void turn_around(const Emitter *e, Target *t)
 }
 
 /* Before LLVM 22 the masked intrinsics take an alignment after the pointer. */
-static LLVMValueRef call_masked(const Emitter *e, const char *name, const Target *t, LLVMValueRef pointer,
-                                LLVMValueRef stored)
+static LLVMValueRef call_masked(const Emitter *e, const char *name, const Target *t,
+                                LLVMValueRef pointer, LLVMValueRef stored)
 {
     LLVMValueRef data = stored ? stored : LLVMConstNull(l_vector_of(t->type, t->width));
     LLVMValueRef intrinsic = l_declare_intrinsic(e, name, LLVM_VALUES(data, pointer));
@@ -213,8 +232,8 @@ static LLVMValueRef load_run(const Emitter *e, const Target *t, LLVMValueRef poi
     return load;
 }
 
-/* Whole vectors are loaded and their lanes picked out. The last is moved back so that it ends at the
- * last element that is wanted. */
+/* Whole vectors are loaded and their lanes picked out. The last is moved back so that it ends at
+ * the last element that is wanted. */
 static LLVMValueRef load_shuffled(const Emitter *e, const Target *t)
 {
     int stride = (int)t->stride->constant, width = t->width, span = (width - 1) * stride + 1;
@@ -227,7 +246,8 @@ static LLVMValueRef load_shuffled(const Emitter *e, const Target *t)
             choices[lane] = l_i32(e, at >= 0 && at < width ? width + at : lane);
         }
         LLVMValueRef loaded = load_run(e, t, advance(e, t->type, t->first, l_i64(e, begin)), width);
-        result = LLVMBuildShuffleVector(e->builder, result, loaded, LLVMConstVector(choices, (unsigned)width), "");
+        result = LLVMBuildShuffleVector(e->builder, result, loaded,
+                                        LLVMConstVector(choices, (unsigned)width), "");
     }
     return result;
 }
@@ -250,7 +270,8 @@ static LLVMValueRef load_target(const Emitter *e, Target *t)
     }
     LLVMValueRef result = LLVMGetPoison(l_vector_of(t->type, t->width));
     for (int lane = 0; lane < t->width; lane++)
-        result = LLVMBuildInsertElement(e->builder, result, load_run(e, t, pointer_in_lane(e, t, lane), 0), l_i32(e, lane), "");
+        result = LLVMBuildInsertElement(
+            e->builder, result, load_run(e, t, pointer_in_lane(e, t, lane), 0), l_i32(e, lane), "");
     return result;
 }
 
@@ -292,7 +313,8 @@ void emit_store(Emitter *e, const Access *access, LLVMValueRef value)
 {
     Target t = target_of(e, access);
     ASSERT(t.width || !l_width(value));
-    value = l_splat(e, t.dtype == DT_BOOL ? emit_convert(e, value, DT_BOOL, DT_U8) : value, t.width);
+    value =
+        l_splat(e, t.dtype == DT_BOOL ? emit_convert(e, value, DT_BOOL, DT_U8) : value, t.width);
     if (has_stride(&t, -1, -1)) {
         turn_around(e, &t);
         value = l_lanes(e, value, t.width - 1, -1, t.width);
@@ -306,6 +328,7 @@ void emit_store(Emitter *e, const Access *access, LLVMValueRef value)
         call_masked(e, "llvm.masked.scatter", &t, t.all, value);
     } else {
         for (int lane = 0; lane < t.width; lane++)
-            store_run(e, &t, pointer_in_lane(e, &t, lane), LLVMBuildExtractElement(e->builder, value, l_i32(e, lane), ""));
+            store_run(e, &t, pointer_in_lane(e, &t, lane),
+                      LLVMBuildExtractElement(e->builder, value, l_i32(e, lane), ""));
     }
 }

@@ -15,7 +15,8 @@ LLVMValueRef emit_value(const Emitter *e, const Stmt *stmt)
 
 void bind_value(Emitter *e, const Stmt *stmt, LLVMValueRef value)
 {
-    map_put(e->cx, &e->values, stmt, varies(e->lanes.variation, stmt) ? l_splat(e, value, e->lanes.width) : value);
+    map_put(e->cx, &e->values, stmt,
+            varies(e->lanes.variation, stmt) ? l_splat(e, value, e->lanes.width) : value);
 }
 
 typedef struct {
@@ -54,7 +55,8 @@ static LLVMValueRef emit_compute(const Emitter *e, const Stmt *stmt)
     if (stmt->op == OP_CONVERT)
         return emit_convert(e, operands[0], from, stmt->dtype);
     if (stmt->op == OP_BITCAST)
-        return LLVMBuildBitCast(e->builder, operands[0], l_vector_of(l_type(e, stmt->dtype), l_width(operands[0])), "");
+        return LLVMBuildBitCast(e->builder, operands[0],
+                                l_vector_of(l_type(e, stmt->dtype), l_width(operands[0])), "");
     return emit_op(e, stmt->op, from, (LlvmValues){operands, stmt->operands.count, 0});
 }
 
@@ -62,8 +64,9 @@ static void emit_combine(Emitter *e, const Stmt *stmt)
 {
     const Access *element = stmt->accesses.at;
     LLVMValueRef old = emit_load(e, element), term = emit_value(e, stmt->operands.at[0]);
-    LlvmValues operands = stmt->op == OP_FMA ? LLVM_VALUES(term, emit_value(e, stmt->operands.at[1]), old)
-                                             : LLVM_VALUES(old, term);
+    LlvmValues operands = stmt->op == OP_FMA
+                              ? LLVM_VALUES(term, emit_value(e, stmt->operands.at[1]), old)
+                              : LLVM_VALUES(old, term);
     emit_store(e, element, emit_op(e, stmt->op, stmt->dtype, operands));
 }
 
@@ -74,7 +77,8 @@ LLVMValueRef emit_masked(const Emitter *e, LLVMValueRef condition)
     condition = l_splat(e, condition, e->lanes.width);
     if (!e->lanes.mask)
         return condition;
-    return LLVMBuildSelect(e->builder, e->lanes.mask, condition, LLVMConstNull(LLVMTypeOf(condition)), "");
+    return LLVMBuildSelect(e->builder, e->lanes.mask, condition,
+                           LLVMConstNull(LLVMTypeOf(condition)), "");
 }
 
 static void emit_under_mask(Emitter *e, const Block *block, LLVMValueRef mask)
@@ -154,9 +158,11 @@ static void emit_loop(Emitter *e, const Stmt *stmt)
     LLVMBuilderRef b = e->builder;
     const Loop *loop = stmt->loop;
     bool is_divergent = diverges(e->lanes.variation, stmt);
-    LLVMValueRef begin = emit_size(e, loop->begin), count = loop->count ? emit_size(e, loop->count) : NULL;
+    LLVMValueRef begin = emit_size(e, loop->begin),
+                 count = loop->count ? emit_size(e, loop->count) : NULL;
     LLVMValueRef zero = l_i64(e, 0);
-    LLVMValueRef starts = count ? emit_op(e, OP_LT, DT_I64, LLVM_VALUES(zero, count)) : emit_value(e, stmt->operands.at[0]);
+    LLVMValueRef starts = count ? emit_op(e, OP_LT, DT_I64, LLVM_VALUES(zero, count))
+                                : emit_value(e, stmt->operands.at[0]);
     starts = is_divergent ? emit_masked(e, starts) : starts;
 
     LLVMBasicBlockRef body = l_block(e, "loop"), done = l_block(e, "done");
@@ -172,7 +178,8 @@ static void emit_loop(Emitter *e, const Stmt *stmt)
 
     debug_locate(e, stmt->origin);
     LLVMValueRef next = LLVMBuildNSWAdd(b, trip, l_i64(e, 1), "");
-    LLVMValueRef again = count ? emit_op(e, OP_LT, DT_I64, LLVM_VALUES(next, count)) : emit_value(e, loop->again);
+    LLVMValueRef again =
+        count ? emit_op(e, OP_LT, DT_I64, LLVM_VALUES(next, count)) : emit_value(e, loop->again);
     again = is_divergent ? emit_masked(e, again) : again;
     LLVMBuildCondBr(b, l_any(e, again), body, done);
     edges[1] = LLVMGetInsertBlock(b);

@@ -1,5 +1,5 @@
-/* Recognises `total += term`, through any branches and inner loops, in a loop that does nothing else
- * with `total`. Each trip can then start from the identity, and the trips need no order. */
+/* Recognises `total += term`, through any branches and inner loops, in a loop that does nothing
+ * else with `total`. Each trip can then start from the identity, and the trips need no order. */
 #include "loops/lowering.h"
 
 static void count_use(void *state, Value *used)
@@ -72,8 +72,11 @@ static Link *link_of(Chain *c, const Value *value)
     } else if (op->kind == OP_SELECT) {
         accept(c, link, VALUES(operands[1], operands[2]));
     } else if (op->kind == OP_IF) {
-        accept(c, link, VALUES(op->regions[0]->yields.at[value->index], op->regions[1]->yields.at[value->index]));
-    } else if ((op->kind == OP_FOR || op->kind == OP_WHILE) && value->index < op->regions[0]->params.count - 1 &&
+        accept(c, link,
+               VALUES(op->regions[0]->yields.at[value->index],
+                      op->regions[1]->yields.at[value->index]));
+    } else if ((op->kind == OP_FOR || op->kind == OP_WHILE) &&
+               value->index < op->regions[0]->params.count - 1 &&
                link_of(c, operands[value->index])->is_link) {
         link_of(c, op->regions[0]->params.at[value->index + 1])->is_link = true;
         accept(c, link, VALUES(operands[value->index], op->regions[0]->yields.at[value->index]));
@@ -100,8 +103,8 @@ bool is_accumulator(Lowering *l, const Op *loop, int carried, OpKind *combiner)
 {
     const Region *body = loop->regions[0];
     Chain c = {.cx = l->planner.cx, .start = body->params.at[carried + 1], .combiner = OP_CONST};
-    if (!l->planner.fuse || loop->kind != OP_FOR || c.start->shape.rank || ir_is_size_param(c.start) ||
-        !link_of(&c, body->yields.at[carried])->is_link)
+    if (!l->planner.fuse || loop->kind != OP_FOR || c.start->shape.rank ||
+        ir_is_size_param(c.start) || !link_of(&c, body->yields.at[carried])->is_link)
         return false;
     use_link(&c, body->yields.at[carried]);
     FOR_EACH (link, c.used)

@@ -77,8 +77,8 @@ static bool same_pure(const void *left, const void *right)
 
 static Stmt *add_pure(const LoopBuilder *b, Stmt description)
 {
-    uint64_t hash = hash_word(hash_word(description.op, description.constant.u),
-                              (uintptr_t)description.size);
+    uint64_t hash =
+        hash_word(hash_word(description.op, description.constant.u), (uintptr_t)description.size);
     FOR_EACH (operand, description.operands)
         hash = hash_word(hash, (uint64_t)operand->id);
     for (const Block *block = b->block; block; block = block->parent) {
@@ -193,11 +193,11 @@ static Stmt *fold(const LoopBuilder *b, OpKind op, DType result, Stmts operands)
 Stmt *loop_compute(const LoopBuilder *b, OpKind op, DType result, Stmts operands)
 {
     Stmt *folded = fold(b, op, result, operands);
-    return folded ? folded
-                  : add_pure(b, (Stmt){.kind = STMT_COMPUTE,
-                                       .dtype = result,
-                                       .op = op,
-                                       .operands = operands});
+    return folded
+               ? folded
+               : add_pure(
+                     b,
+                     (Stmt){.kind = STMT_COMPUTE, .dtype = result, .op = op, .operands = operands});
 }
 
 Stmt *loop_binary(const LoopBuilder *b, OpKind op, Stmt *x, Stmt *y)
@@ -229,7 +229,8 @@ Stmt *loop_apply(const LoopBuilder *b, LoopFunction *callee, Stmts operands)
 
 static Stmt on_memory(StmtKind kind, const Access *access)
 {
-    return (Stmt){.kind = kind, .dtype = access->buffer->dtype, .accesses = {(Access *)access, 1, 0}};
+    return (Stmt){
+        .kind = kind, .dtype = access->buffer->dtype, .accesses = {(Access *)access, 1, 0}};
 }
 
 Stmt *loop_load(const LoopBuilder *b, const Access *element)
@@ -371,7 +372,8 @@ static void combine_element(const LoopBuilder *b, const Access *elements, void *
     loop_combine(b, &elements[0], *(OpKind *)combiner, STMTS(loop_load(b, &elements[1])));
 }
 
-Stmt *loop_combine_places(const LoopBuilder *b, const Access *into, OpKind combiner, const Access *from)
+Stmt *loop_combine_places(const LoopBuilder *b, const Access *into, OpKind combiner,
+                          const Access *from)
 {
     return loop_over_elements(b, (Access[]){*into, *from}, 2, combine_element, &combiner);
 }

@@ -64,7 +64,8 @@ Stmt *loop_over_elements(const LoopBuilder *b, const Access *places, int count,
                          void *state);
 Stmt *loop_fill(const LoopBuilder *b, const Access *place, Scalar value);
 Stmt *loop_copy(const LoopBuilder *b, const Access *to, const Access *from);
-Stmt *loop_combine_places(const LoopBuilder *b, const Access *into, OpKind combiner, const Access *from);
+Stmt *loop_combine_places(const LoopBuilder *b, const Access *into, OpKind combiner,
+                          const Access *from);
 
 /* ---- Control: open, build inside, and close with loop_append ---- */
 

@@ -63,7 +63,8 @@ static bool is_update_of(const Value *value, const Value *base)
                is_update_of(op->regions[1]->yields.at[value->index], base);
     if (op->kind == OP_FOR || op->kind == OP_WHILE)
         return value->index < op->regions[0]->params.count - 1 &&
-               loop_updates_in_place(op, value->index) && is_update_of(op->operands.at[value->index], base);
+               loop_updates_in_place(op, value->index) &&
+               is_update_of(op->operands.at[value->index], base);
     return (op->kind == OP_UPDATE || op->kind == OP_SCATTER || op->kind == OP_CAST_SHAPE) &&
            is_update_of(op->operands.at[0], base);
 }
@@ -103,7 +104,8 @@ static Access carried_place(Lowering *l, const LoopBuilder *b, const Task *task,
 /* The identity of addition is -0.0, which leaves even a zero unchanged. */
 static Scalar exact_identity(OpKind combiner, DType dtype)
 {
-    return combiner == OP_ADD && dtype_is_float(dtype) ? (Scalar){.f = -0.0} : op_identity(combiner, dtype);
+    return combiner == OP_ADD && dtype_is_float(dtype) ? (Scalar){.f = -0.0}
+                                                       : op_identity(combiner, dtype);
 }
 
 static void combine_yield(const LoopBuilder *b, const Yield *yield, const Reduction *into)
@@ -178,8 +180,9 @@ static void lower_loop(Lowering *l, const LoopBuilder *b, const Task *task)
             vec_push(cx, &owned_places, places[i]);
         } else {
             Scalar identity = exact_identity(c->reduction.combiner, param->dtype);
-            bind_scalar(l, param, c->combined ? loop_constant(&inside, param->dtype, identity)
-                                              : loop_load(&inside, &places[i]));
+            bind_scalar(l, param,
+                        c->combined ? loop_constant(&inside, param->dtype, identity)
+                                    : loop_load(&inside, &places[i]));
         }
     }
 
@@ -189,7 +192,8 @@ static void lower_loop(Lowering *l, const LoopBuilder *b, const Task *task)
     l->in_map = was_in_map;
     if (op->kind == OP_WHILE) {
         stmt->loop->again = yields[carried].scalar;
-        loop_store(&inside, &places[carried], loop_index(&inside, size_offset(stmt->loop->counter->size, 1)));
+        loop_store(&inside, &places[carried],
+                   loop_index(&inside, size_offset(stmt->loop->counter->size, 1)));
     }
     /* A row may lie in a carried buffer, so rows go first. */
     Access *targets = NEW_ARRAY(cx, Access, carried);

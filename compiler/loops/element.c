@@ -33,10 +33,11 @@ Access storage_place(Context *cx, Storage *storage)
     if (!storage->place.buffer) {
         ASSERT(ir_defined_by(value, OP_CONST));
         storage->place.shape = value->shape;
-        storage->place.buffer = loop_buffer(cx, (Buffer){.kind = BUFFER_CONSTANT,
-                                                         .dtype = value->dtype,
-                                                         .elements = shape_const_elements(&value->shape),
-                                                         .data = value->op->attributes.data});
+        storage->place.buffer =
+            loop_buffer(cx, (Buffer){.kind = BUFFER_CONSTANT,
+                                     .dtype = value->dtype,
+                                     .elements = shape_const_elements(&value->shape),
+                                     .data = value->op->attributes.data});
     }
     return storage->place;
 }
@@ -97,7 +98,8 @@ static Stmt *reshaped_element(Elements *e, const LoopBuilder *b, const Op *op, c
         Access element = storage_element(b->cx, storage, &op->attributes.shape, index);
         return loop_load_unchanging(b, &element);
     }
-    const Size *flat = access_offset(b->cx, &(Access){.shape = op->attributes.shape, .index = *index});
+    const Size *flat =
+        access_offset(b->cx, &(Access){.shape = op->attributes.shape, .index = *index});
     Index at = {.rank = operand->shape.rank};
     for (int axis = at.rank - 1; axis > 0; axis--) {
         at.at[axis] = size_mod(flat, operand->shape.dims[axis]);
@@ -112,7 +114,8 @@ static Stmt *lies_in(const LoopBuilder *b, const Window *window, const Index *in
     Stmt *inside = loop_constant(b, DT_BOOL, (Scalar){.i = 1});
     for (int k = 0; k < window->rank; k++) {
         const WindowAxis *axis = &window->axes[k];
-        const Size *end = axis->step ? size_add(axis->start, axis->length) : size_offset(axis->start, 1);
+        const Size *end =
+            axis->step ? size_add(axis->start, axis->length) : size_offset(axis->start, 1);
         inside = loop_binary(b, OP_AND, inside, loop_on_sizes(b, OP_LE, axis->start, index->at[k]));
         inside = loop_binary(b, OP_AND, inside, loop_on_sizes(b, OP_LT, index->at[k], end));
     }
@@ -142,7 +145,8 @@ static Stmt *overlaid(Elements *e, const LoopBuilder *b, Stmt *outside, const Wi
     return loop_load(b, &result);
 }
 
-static Stmt *concatenated_element(Elements *e, const LoopBuilder *b, const Op *op, const Index *index)
+static Stmt *concatenated_element(Elements *e, const LoopBuilder *b, const Op *op,
+                                  const Index *index)
 {
     int axis = op->attributes.axis;
     Window window = {.rank = index->rank};
@@ -234,7 +238,8 @@ static Stmt *formula_element(Elements *e, const LoopBuilder *b, const Op *op, co
     switch ((int)op->kind) {
     case OP_CONST: return loop_constant(b, dtype, a->data[0]);
     case OP_SIZE: return loop_index(b, a->size);
-    case OP_IOTA: return loop_compute(b, OP_CONVERT, dtype, STMTS(loop_index(b, index->at[a->axis])));
+    case OP_IOTA:
+        return loop_compute(b, OP_CONVERT, dtype, STMTS(loop_index(b, index->at[a->axis])));
     case OP_CONCAT: return concatenated_element(e, b, op, index);
     case OP_REDUCE:
     case OP_CONTRACT: return folded_element(e, b, op, index);

@@ -41,8 +41,8 @@ static const Touch *touch_of(const Task *task, int i)
 
 typedef enum {
     UNRELATED,
-    SHARING,     /* they read the same rows */
-    DEPENDENT,   /* one needs the other, but only on the same trip */
+    SHARING,   /* they read the same rows */
+    DEPENDENT, /* one needs the other, but only on the same trip */
     CONFLICTING,
 } Relation;
 
@@ -255,7 +255,8 @@ static void shrink(Storage *storage)
     FOR_EACH (task, storage->users) {
         if (task->kernel != first->kernel)
             return;
-        in_one_nest &= task->nest == first->nest && reads_known_elements(task, storage) && (task == first || task->target.storage != storage);
+        in_one_nest &= task->nest == first->nest && reads_known_elements(task, storage) &&
+                       (task == first || task->target.storage != storage);
     }
     storage->elided = in_one_nest;
     for (int axis = 0; first->kernel->tiled && axis < storage->value->shape.rank; axis++)

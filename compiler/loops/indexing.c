@@ -15,9 +15,10 @@ static bool is_thin_pad(const Op *op)
     for (int k = 0; k < window->rank; k++) {
         const WindowAxis *axis = &window->axes[k];
         const Size *dim = base->shape.dims[k];
-        bool is_thin = axis->step ? size_is(axis->step, 1) &&
-                                        size_proves_le(dim, size_offset(axis->length, WIDEST_MARGIN))
-                                  : dim_is_short(dim);
+        bool is_thin = axis->step
+                           ? size_is(axis->step, 1) &&
+                                 size_proves_le(dim, size_offset(axis->length, WIDEST_MARGIN))
+                           : dim_is_short(dim);
         if (!is_thin || (!size_is_const(axis->start, NULL) && size_is_const(dim, NULL)))
             return false;
     }
@@ -66,7 +67,8 @@ Form op_form(const Op *op)
 bool op_is_alias(const Op *op)
 {
     if (op->kind != OP_SLICE)
-        return op->kind == OP_CAST_SHAPE || (op->kind == OP_RESHAPE && op->operands.at[0]->shape.rank);
+        return op->kind == OP_CAST_SHAPE ||
+               (op->kind == OP_RESHAPE && op->operands.at[0]->shape.rank);
     const Window *window = op->attributes.window;
     for (int k = 0; k < window->rank; k++) {
         const WindowAxis *axis = &window->axes[k];
@@ -88,7 +90,8 @@ static int split_axes(Context *cx, const Op *op, const Index *index, Index *oper
         bool is_last = axis == from->rank - 1;
         for (; next < to->rank && (is_last || extent != from->dims[axis]); next++) {
             extent = size_mul(extent, to->dims[next]);
-            at = at && index->at[next] ? size_add(size_mul(at, to->dims[next]), index->at[next]) : NULL;
+            at = at && index->at[next] ? size_add(size_mul(at, to->dims[next]), index->at[next])
+                                       : NULL;
         }
         if (!is_last && extent != from->dims[axis])
             return axis;
@@ -100,7 +103,8 @@ static int split_axes(Context *cx, const Op *op, const Index *index, Index *oper
 bool op_merges_axes(const Op *op)
 {
     const Shape *from = op->kind == OP_RESHAPE ? &op->operands.at[0]->shape : &SCALAR_SHAPE;
-    return from->rank > 1 && split_axes(from->dims[0]->cx, op, &(Index){0}, &(Index){0}) < from->rank;
+    return from->rank > 1 &&
+           split_axes(from->dims[0]->cx, op, &(Index){0}, &(Index){0}) < from->rank;
 }
 
 bool op_is_matrix_product(const Op *op)
@@ -193,7 +197,8 @@ Index array_to_window(const Window *window, const Index *index)
     Index part = {0};
     for (int k = 0; k < window->rank; k++)
         if (window->axes[k].step)
-            part.at[part.rank++] = index->at[k] ? size_sub(index->at[k], window->axes[k].start) : NULL;
+            part.at[part.rank++] =
+                index->at[k] ? size_sub(index->at[k], window->axes[k].start) : NULL;
     return part;
 }
 
@@ -249,7 +254,8 @@ void *element_map_get(const Map *map, const Value *value, const Index *index)
     return map_find(map, &key, hash_element(&key), same_element);
 }
 
-void element_map_put(Context *cx, Map *map, const Value *value, const Index *index, const void *item)
+void element_map_put(Context *cx, Map *map, const Value *value, const Index *index,
+                     const void *item)
 {
     const Element *key = MAKE(cx, Element, value, *index);
     map_insert(cx, map, key, hash_element(key), same_element, item);

@@ -49,4 +49,5 @@ Index index_substitute(const Index *index, SymbolMap replace, void *state);
 
 /* A table whose keys are elements. */
 void *element_map_get(const Map *map, const Value *value, const Index *index);
-void element_map_put(Context *cx, Map *map, const Value *value, const Index *index, const void *item);
+void element_map_put(Context *cx, Map *map, const Value *value, const Index *index,
+                     const void *item);

@@ -7,7 +7,8 @@
 static void note_storage(Lowering *l, const Storage *storage, const char *what)
 {
     if (storage->value->op && storage->value->shape.rank && storage->reason)
-        note_on(l, storage->value->op)->remark = string_printf(l->planner.cx, "%s: %s", what, storage->reason);
+        note_on(l, storage->value->op)->remark =
+            string_printf(l->planner.cx, "%s: %s", what, storage->reason);
 }
 
 void place_storage(Lowering *l, const LoopBuilder *b, Storage *storage)
@@ -33,7 +34,8 @@ static bool can_overwrite(const Task *writer, const Storage *old)
     FOR_EACH (nest, writer->kernel->nests) {
         FOR_EACH (task, nest->tasks) {
             FOR_EACH (read, task->reads)
-                if (read.storage == old && (writer_has_run || !index_equal(&read.index, &writer->target.index)))
+                if (read.storage == old &&
+                    (writer_has_run || !index_equal(&read.index, &writer->target.index)))
                     return false;
             if (task->target.storage == old)
                 return false;
@@ -108,7 +110,8 @@ static const Size *bytes_per_row(Context *cx, const Kernel *kernel)
             map_put(cx, &counted, touch->storage, touch);
             const Value *value = touch->storage->value;
             Shape row = shape_remove(&value->shape, axis);
-            bytes = size_add(bytes, size_scale(shape_elements(cx, &row), dtype_bytes(value->dtype)));
+            bytes =
+                size_add(bytes, size_scale(shape_elements(cx, &row), dtype_bytes(value->dtype)));
         }
     }
     return bytes;
@@ -123,7 +126,8 @@ static const Size *rows_per_tile(const LoopBuilder *b, const Kernel *kernel, int
     Stmt *one = loop_index(b, size_const(cx, 1)), *few = loop_index(b, size_const(cx, FEW));
     Stmt *bytes = loop_binary(b, OP_MAX, loop_index(b, bytes_per_row(cx, kernel)), one);
     Stmt *far = loop_binary(b, OP_FLOORDIV, loop_index(b, size_const(cx, SECOND_LEVEL)), bytes);
-    Stmt *near = loop_binary(b, OP_FLOORDIV, far, loop_index(b, size_const(cx, SECOND_LEVEL / FIRST_LEVEL)));
+    Stmt *near =
+        loop_binary(b, OP_FLOORDIV, far, loop_index(b, size_const(cx, SECOND_LEVEL / FIRST_LEVEL)));
     Stmt *rows = loop_binary(b, OP_MAX, loop_binary(b, OP_MIN, far, few), one);
     const int multiples[] = {FEW, MANY};
     for (int i = 0; i < COUNT_OF(multiples); i++) {
@@ -183,7 +187,8 @@ void lower_kernel(Lowering *l, const LoopBuilder *outer, const Kernel *kernel)
     }
     if (first->kind == TASK_OP) {
         Value *result = first->op->results.at[0];
-        bind_scalar(l, result, element_compute(&(Elements){.lowering = l}, &b, result, &(Index){0}));
+        bind_scalar(l, result,
+                    element_compute(&(Elements){.lowering = l}, &b, result, &(Index){0}));
         return;
     }
 

@@ -70,7 +70,8 @@ void stmt_visit_inputs(const Stmt *stmt, void (*visit)(void *state, Stmt *input)
     if (stmt->product) {
         visit_sizes(stmt->product->extents, COUNT_OF(stmt->product->extents), visit, state);
         for (int m = 0; m < COUNT_OF(stmt->product->strides); m++)
-            visit_sizes(stmt->product->strides[m], COUNT_OF(stmt->product->strides[m]), visit, state);
+            visit_sizes(stmt->product->strides[m], COUNT_OF(stmt->product->strides[m]), visit,
+                        state);
     }
 }
 

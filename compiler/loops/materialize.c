@@ -112,8 +112,8 @@ Values op_wanted_arrays(Context *cx, const Op *op)
         }
         return wanted.values;
     }
-    bool overwrites = op->kind == OP_UPDATE || op->kind == OP_SCATTER ||
-                      (op->kind == OP_CONCAT && is_append(op));
+    bool overwrites =
+        op->kind == OP_UPDATE || op->kind == OP_SCATTER || (op->kind == OP_CONCAT && is_append(op));
     return overwrites && op_form(op) == FORM_WHOLE ? values_slice(op->operands, 0, 1) : NO_VALUES;
 }
 
@@ -176,7 +176,8 @@ static bool repeats_operand(const Op *op, int operand)
         return long_axes(&op->results.at[0]->shape) > long_axes(&op->operands.at[0]->shape);
     if (op->kind == OP_GATHER || op->kind == OP_SCATTER) {
         int first_index = op->kind == OP_GATHER ? 1 : 2;
-        const Shape *indexed = op->kind == OP_GATHER ? &op->results.at[0]->shape : &op->operands.at[1]->shape;
+        const Shape *indexed =
+            op->kind == OP_GATHER ? &op->results.at[0]->shape : &op->operands.at[1]->shape;
         return operand == 0 || (operand >= first_index &&
                                 long_axes(indexed) > long_axes(&op->operands.at[operand]->shape));
     }
@@ -195,8 +196,8 @@ static void estimate(Analysis *a, const Op *op, Facts *facts)
     for (int i = 0; i < op->operands.count; i++) {
         Value *operand = op->operands.at[i];
         const Facts *inner = facts_of(a, operand);
-        bool inlined = inner && operand->region == op->parent && is_inlinable(operand) &&
-                       !inner->must_store;
+        bool inlined =
+            inner && operand->region == op->parent && is_inlinable(operand) && !inner->must_store;
         int rank = inlined ? inner->source_rank : long_axes(&operand->shape);
         facts->source_rank = rank > facts->source_rank ? rank : facts->source_rank;
         if (!inner)
@@ -210,8 +211,8 @@ static void estimate(Analysis *a, const Op *op, Facts *facts)
         if (inlined && !will_be_stored && !repeats_operand(op, i) && facts->cost < MOST_COST)
             facts->cost += inner->cost;
     }
-    facts->decision.expands = facts->source_rank > 0 &&
-                              long_axes(&op->results.at[0]->shape) > facts->source_rank;
+    facts->decision.expands =
+        facts->source_rank > 0 && long_axes(&op->results.at[0]->shape) > facts->source_rank;
 }
 
 /* ---- Demand ---- */

@@ -55,7 +55,8 @@ static void select_copy(NestBuilder *n, const Task *task, bool folded, int copy)
         if (!axis.unrolled || axis.folded != folded)
             continue;
         Context *cx = axis.extent->cx;
-        map_put(cx, &n->positions, size_as_atom(axis.symbol), size_const(cx, copy % axis.extent->constant));
+        map_put(cx, &n->positions, size_as_atom(axis.symbol),
+                size_const(cx, copy % axis.extent->constant));
         copy /= (int)axis.extent->constant;
     }
 }
@@ -65,7 +66,8 @@ static void select_copy(NestBuilder *n, const Task *task, bool folded, int copy)
 static Access target_element(NestBuilder *n, const Task *task, const Index *index)
 {
     Storage *storage = task->target.storage;
-    return storage_element(n->elements.lowering->planner.cx, storage, &storage->value->shape, index);
+    return storage_element(n->elements.lowering->planner.cx, storage, &storage->value->shape,
+                           index);
 }
 
 /* All copies are computed before any is stored, since one may read what another overwrites. */
@@ -77,11 +79,13 @@ static void lower_writes(NestBuilder *n, const LoopBuilder *b, const Task *task)
     for (int copy = 0; copy < copies; copy++) {
         select_copy(n, task, false, copy);
         Index point = located(n, &task->point);
-        values[copy] = (task->defines ? element_compute : element_of)(&n->elements, b, task->sources.at[0], &point);
+        values[copy] = (task->defines ? element_compute : element_of)(&n->elements, b,
+                                                                      task->sources.at[0], &point);
         targets[copy] = located(n, &task->target.index);
         for (int i = 1; i < task->sources.count; i++) {
             Index at = index_part(&point, 0, task->sources.at[i]->shape.rank);
-            targets[copy].at[i - 1] = loop_size_of(b->cx, element_of(&n->elements, b, task->sources.at[i], &at));
+            targets[copy].at[i - 1] =
+                loop_size_of(b->cx, element_of(&n->elements, b, task->sources.at[i], &at));
         }
     }
     for (int copy = 0; copy < copies && !task->target.storage->elided; copy++) {
@@ -118,7 +122,8 @@ static void lower_terms(NestBuilder *n, const LoopBuilder *b, const Task *task, 
             for (int axis = 0; axis < task->axes.count; axis++)
                 point[axis] = size_substitute(task->fold_point[axis], position_of, &n->positions);
             Stmts term = element_term(&n->elements, b, task->op, point, true);
-            loop_combine(b, &totals.at[kept], term.count == 2 ? OP_FMA : fold_combiner(task->op), term);
+            loop_combine(b, &totals.at[kept], term.count == 2 ? OP_FMA : fold_combiner(task->op),
+                         term);
         }
     }
 }
@@ -165,7 +170,8 @@ static void lower_loop(NestBuilder *n, const LoopBuilder *b, int depth)
             if (tasks.at[i]->kind == TASK_FOLD)
                 lower_terms(n, &own, tasks.at[i], n->totals[i]);
             else
-                (tasks.at[i]->kind == TASK_CHECK ? lower_check : lower_writes)(n, &own, tasks.at[i]);
+                (tasks.at[i]->kind == TASK_CHECK ? lower_check : lower_writes)(n, &own,
+                                                                               tasks.at[i]);
         }
         return;
     }

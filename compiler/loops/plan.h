@@ -47,8 +47,8 @@ typedef struct {
 
 typedef struct {
     const Size *symbol, *extent;
-    bool folded;   /* combined, and so absent from the target's index */
-    bool ordered;  /* its trips may write the same element */
+    bool folded;  /* combined, and so absent from the target's index */
+    bool ordered; /* its trips may write the same element */
     bool unrolled;
 } TaskAxis;
 
@@ -70,7 +70,7 @@ struct Task {
      * in the same order have the same symbols. */
     VEC(TaskAxis) axes;
     int long_axes;
-    Index point;    /* the index of the sources */
+    Index point; /* the index of the sources */
     const Size *fold_point[2 * MAX_RANK];
     Values sources; /* assign: one; scatter: the parts and the indexes */
     bool defines;   /* assign: the source is the target's own value, to be computed here */
@@ -106,7 +106,7 @@ struct Kernel {
 typedef struct {
     bool stored;
     const char *reason;
-    int taken_at; /* the position of the op that takes over its memory, or -1 */
+    int taken_at;   /* the position of the op that takes over its memory, or -1 */
     bool recompute; /* storing it would need an array larger than any that it is made from */
     bool expands;
 } Decision;

@@ -24,7 +24,8 @@ static const char *value_name(Printer *p, const Stmt *value)
 {
     if (value->kind == STMT_CONSTANT)
         return scalar_string(p->cx, value->dtype, value->constant);
-    const Atom *symbol = value->kind == STMT_PARAMETER && value->size ? size_as_atom(value->size) : NULL;
+    const Atom *symbol =
+        value->kind == STMT_PARAMETER && value->size ? size_as_atom(value->size) : NULL;
     if (symbol && symbol->name)
         return symbol->name;
     return value->kind == STMT_COUNTER ? name_of(p, value, "%i", &p->counters)
@@ -56,7 +57,8 @@ static const char *access_text(Printer *p, const Access *access)
     const char *name = buffer_name(p, access->buffer);
     if (access->index.rank == 0)
         return name;
-    return string_printf(p->cx, "%s[%s]", name, sizes_text(p, access->index.at, access->index.rank));
+    return string_printf(p->cx, "%s[%s]", name,
+                         sizes_text(p, access->index.at, access->index.rank));
 }
 
 static const char *arguments_text(Printer *p, const Stmt *stmt, int first_access)
@@ -94,7 +96,10 @@ static const char *loop_text(Printer *p, const Stmt *stmt)
 {
     const Loop *loop = stmt->loop;
     Text text = {0};
-    text_printf(p->cx, &text, "%s %s", loop->independent ? "parallel" : loop->count ? "for" : "while",
+    text_printf(p->cx, &text, "%s %s",
+                loop->independent ? "parallel"
+                : loop->count     ? "for"
+                                  : "while",
                 value_name(p, loop->counter));
     if (!loop->count)
         text_printf(p->cx, &text, " if %s", value_name(p, stmt->operands.at[0]));
@@ -150,7 +155,8 @@ static const char *stmt_text(Printer *p, const Stmt *stmt)
         return string_printf(p->cx, "if %s {", arguments_text(p, stmt, 0));
     if (stmt->message)
         return string_printf(p->cx, "%s(%s) %s", stmt->kind == STMT_CHECK ? "check" : "print",
-                             arguments_text(p, stmt, 0), string_quoted(p->cx, stmt->message->format));
+                             arguments_text(p, stmt, 0),
+                             string_quoted(p->cx, stmt->message->format));
     return memory_text(p, stmt);
 }
 
@@ -189,7 +195,8 @@ void loop_list_function(Context *cx, Listing *listing, const LoopFunction *funct
         Text params = {0};
         FOR_EACH (param, f->params)
             text_printf(cx, &params, "%s%s", params.length ? ", " : "",
-                        param.scalar ? value_name(&p, param.scalar) : buffer_name(&p, param.buffer));
+                        param.scalar ? value_name(&p, param.scalar)
+                                     : buffer_name(&p, param.buffer));
         listing_printf(cx, listing, f->origin, "function %s(%s) {", f->name, text_string(&params));
         list_block(&p, f->body, 1);
         if (f->result)

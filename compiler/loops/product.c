@@ -1,5 +1,6 @@
 /* Lowers a contraction to calls of the runtime's matrix product. Each of its axes plays one of four
- * roles. Axes of one role that are adjacent in all three arrays are merged; the rest become loops. */
+ * roles. Axes of one role that are adjacent in all three arrays are merged; the rest become loops.
+ */
 #include "loops/lowering.h"
 
 enum { BATCH, ROWS, COLUMNS, DEPTH, ROLES, MATRICES = 3 };
@@ -53,7 +54,8 @@ static void assign_axis(Context *cx, Matrices *m, const TaskAxis *axis)
     for (int i = 0; is_first && i < MATRICES; i++)
         m->strides[role][i] = strides[i];
     m->extents[role] = size_mul(m->extents[role], extent);
-    map_put(cx, &m->positions, size_as_atom(axis->symbol), is_tiled ? m->tile->begin : size_const(cx, 0));
+    map_put(cx, &m->positions, size_as_atom(axis->symbol),
+            is_tiled ? m->tile->begin : size_const(cx, 0));
 }
 
 static const Size *position_of(void *positions, const Atom *symbol)
@@ -63,8 +65,10 @@ static const Size *position_of(void *positions, const Atom *symbol)
 
 static void call_product(const LoopBuilder *b, Matrices *m, bool accumulate)
 {
-    static const int roles[MATRICES][3] = {{BATCH, ROWS, DEPTH}, {BATCH, DEPTH, COLUMNS}, {BATCH, ROWS, COLUMNS}};
-    Product *product = MAKE(b->cx, Product, .accumulate = accumulate, .strong = m->task->op->attributes.strong);
+    static const int roles[MATRICES][3] = {
+        {BATCH, ROWS, DEPTH}, {BATCH, DEPTH, COLUMNS}, {BATCH, ROWS, COLUMNS}};
+    Product *product =
+        MAKE(b->cx, Product, .accumulate = accumulate, .strong = m->task->op->attributes.strong);
     Access first[MATRICES];
     for (int i = 0; i < MATRICES; i++) {
         first[i] = m->elements[i];
@@ -86,7 +90,8 @@ static void clear_result(const LoopBuilder *b, const Matrices *m, int folded_loo
     Matrices empty = *m;
     empty.extents[DEPTH] = size_const(b->cx, 0);
     for (int i = 0; i < folded_loops; i++)
-        map_put(b->cx, &empty.positions, size_as_atom(m->looped.at[i]->symbol), size_const(b->cx, 0));
+        map_put(b->cx, &empty.positions, size_as_atom(m->looped.at[i]->symbol),
+                size_const(b->cx, 0));
     call_product(b, &empty, false);
 }
 

@@ -34,7 +34,8 @@ void settle_all(const LoopBuilder *b, Yield *yields, const Access *targets, int 
             if (other == i || from->buffer != targets[other].buffer)
                 continue;
             Shape shape = place_shape(from);
-            Access aside = (place_is_movable(from) ? loop_declare_heap : loop_declare)(b, from->buffer->dtype, &shape);
+            Access aside = (place_is_movable(from) ? loop_declare_heap
+                                                   : loop_declare)(b, from->buffer->dtype, &shape);
             settle(b, &yields[i], &aside);
             yields[i].place = aside;
         }
@@ -63,7 +64,8 @@ static void suggest_destinations(Lowering *l, const Plan *plan, const Access *de
         if (task->kind == TASK_RENAME) {
             const Storage *target = task->target.storage;
             Context *cx = l->planner.cx;
-            if (shape_elements(cx, &target->value->shape) == shape_elements(cx, &task->inputs.at[0]->value->shape))
+            if (shape_elements(cx, &target->value->shape) ==
+                shape_elements(cx, &task->inputs.at[0]->value->shape))
                 suggest_destination(task->inputs.at[0], target->destination);
         }
         if (task->kind != TASK_OP || (op->kind != OP_FOR && op->kind != OP_WHILE))
@@ -174,12 +176,15 @@ static Access add_result(Context *cx, LoopFunction *f, const Entry *entry, int i
     const Value *result = entry->function->body->yields.at[index];
     bool is_sized = entry_value_is_sized(entry, entry->params.count + index);
     const char *name = string_printf(cx, "result.%d", index);
-    Access place = add_buffer_param(
-        cx, f, (Buffer){.kind = is_sized ? BUFFER_EXTERNAL : BUFFER_RESULT, .dtype = result->dtype, .name = name},
-        &result->shape);
+    Access place = add_buffer_param(cx, f,
+                                    (Buffer){.kind = is_sized ? BUFFER_EXTERNAL : BUFFER_RESULT,
+                                             .dtype = result->dtype,
+                                             .name = name},
+                                    &result->shape);
     if (!is_sized)
-        *dims = add_buffer_param(cx, f, (Buffer){.dtype = DT_I64, .name = string_printf(cx, "%s.shape", name)},
-                                 &(Shape){1, {size_const(cx, result->shape.rank)}});
+        *dims = add_buffer_param(
+            cx, f, (Buffer){.dtype = DT_I64, .name = string_printf(cx, "%s.shape", name)},
+            &(Shape){1, {size_const(cx, result->shape.rank)}});
     return place;
 }
 
@@ -200,8 +205,10 @@ LoopFunction *lower_entry(Lowering *l, const Entry *entry)
             continue;
         }
         const EntryParam *described = &entry->params.at[param->index - entry->size_names.count];
-        Access place = add_buffer_param(cx, f, (Buffer){.dtype = param->dtype, .name = described->name}, &param->shape);
-        binding_of(&l->planner, param)->storage = MAKE(cx, Storage, .value = param, .tile_axis = -1, .place = place);
+        Access place = add_buffer_param(
+            cx, f, (Buffer){.dtype = param->dtype, .name = described->name}, &param->shape);
+        binding_of(&l->planner, param)->storage =
+            MAKE(cx, Storage, .value = param, .tile_axis = -1, .place = place);
         if (described->is_updated) {
             targets[entry->result_count + updated.count] = place;
             vec_push(cx, &updated, param);

@@ -66,8 +66,8 @@ static void trace_anywhere(Lister *l, Value *value)
 
 static const Size *new_axis_symbol(Context *cx, const Size *extent)
 {
-    return size_symbol(cx, (Atom){.low = size_const(cx, 0),
-                                  .high = size_offset(size_if_positive(extent), -1)});
+    return size_symbol(
+        cx, (Atom){.low = size_const(cx, 0), .high = size_offset(size_if_positive(extent), -1)});
 }
 
 static void trace_fold(Lister *l, const Op *op, const FoldSpace *space, const Size *const *point)
@@ -85,7 +85,8 @@ static void trace_formula(Lister *l, const Op *op, const Index *index)
         FoldSpace space = fold_space(op);
         const Size *point[2 * MAX_RANK];
         for (int axis = 0; axis < space.rank; axis++)
-            point[axis] = axis < space.kept ? index->at[axis] : new_axis_symbol(l->cx, space.extents[axis]);
+            point[axis] =
+                axis < space.kept ? index->at[axis] : new_axis_symbol(l->cx, space.extents[axis]);
         trace_fold(l, op, &space, point);
         return;
     }
@@ -99,7 +100,8 @@ static void trace_formula(Lister *l, const Op *op, const Index *index)
         else if (op->kind == OP_UPDATE && i == 1)
             at = array_to_window(op->attributes.window, index);
         else if (op->kind == OP_CONCAT)
-            at.at[op->attributes.axis] = new_axis_symbol(l->cx, operand->shape.dims[op->attributes.axis]);
+            at.at[op->attributes.axis] =
+                new_axis_symbol(l->cx, operand->shape.dims[op->attributes.axis]);
         if (op_merges_axes(op) && binding(l, operand)->storage)
             binding(l, operand)->storage->needs_row_major = true;
         trace(l, operand, &at);
@@ -167,7 +169,8 @@ static void sort_axes(Task *task)
             guide = &task->reads.at[i].index;
     for (int i = 1; i < task->axes.count; i++) {
         for (TaskAxis *axis = &task->axes.at[i]; axis > task->axes.at && !axis->unrolled; axis--) {
-            if (!axis[-1].unrolled && (!guide || position_in(guide, &axis[-1]) <= position_in(guide, axis)))
+            if (!axis[-1].unrolled &&
+                (!guide || position_in(guide, &axis[-1]) <= position_in(guide, axis)))
                 break;
             TaskAxis outer = axis[-1];
             axis[-1] = *axis;
@@ -198,7 +201,8 @@ static void share_symbols(Lister *l, Task *task)
     for (Touch *read = task->reads.at; read < task->reads.at + task->reads.count; read++)
         read->index = index_substitute(&read->index, renamed_symbol, &renamings);
     for (int axis = 0; axis < COUNT_OF(task->fold_point) && task->fold_point[axis]; axis++)
-        task->fold_point[axis] = size_substitute(task->fold_point[axis], renamed_symbol, &renamings);
+        task->fold_point[axis] =
+            size_substitute(task->fold_point[axis], renamed_symbol, &renamings);
 }
 
 /* ---- Dependences ---- */
@@ -250,7 +254,8 @@ static Task *begin_assignment(Lister *l, Storage *target, const Window *window, 
     return task;
 }
 
-static void assign(Lister *l, Storage *target, const Window *window, Value *source, bool accumulates)
+static void assign(Lister *l, Storage *target, const Window *window, Value *source,
+                   bool accumulates)
 {
     Task *task = begin_assignment(l, target, window, source);
     task->accumulates = accumulates;
@@ -319,8 +324,8 @@ static Storages hand_on(Lister *l, Values values)
 static bool reads_other_elements(const Task *task, const Storage *storage, bool in_place)
 {
     FOR_EACH (read, task->reads) {
-        bool harmless = read.storage != storage ||
-                        (in_place && index_equal(&read.index, &task->target.index));
+        bool harmless =
+            read.storage != storage || (in_place && index_equal(&read.index, &task->target.index));
         for (int k = 0; in_place && !harmless && k < read.index.rank; k++) {
             const Size *from = read.index.at[k], *to = task->target.index.at[k];
             bool one_is_fixed = true;
@@ -354,7 +359,8 @@ static Storage *list_update(Lister *l, const Op *op)
     Value *base = op->operands.at[0];
     const Storage *old = inherited(l, base);
     const Window *window = op->attributes.window;
-    Value *part = safe_from(l, old, old == binding(l, base)->storage ? window : NULL, op->operands.at[1]);
+    Value *part =
+        safe_from(l, old, old == binding(l, base)->storage ? window : NULL, op->operands.at[1]);
     Storage *storage = take(l, base);
     assign(l, storage, window, part, op->attributes.accumulate);
     return storage;
@@ -440,7 +446,8 @@ static Storage *list_fold(Lister *l, const Op *op)
             if (!task->fold_point[*label])
                 task->fold_point[*label] = add_axis(l, space.extents[*label], *label >= space.kept);
     }
-    task->target.storage = new_storage(l, op->results.at[0], is_product ? "a matrix product" : "a reduction");
+    task->target.storage =
+        new_storage(l, op->results.at[0], is_product ? "a matrix product" : "a reduction");
     for (Index *at = &task->target.index; at->rank < space.kept; at->rank++)
         at->at[at->rank] = task->fold_point[at->rank];
     trace_fold(l, &(Op){.operands = sources}, &space, task->fold_point);
@@ -469,8 +476,7 @@ static Storage *list_array_op(Lister *l, const Op *op)
     if (op_form(op) != FORM_WHOLE)
         return list_formula(l, op);
     switch ((int)op->kind) {
-    case OP_CONST:
-        return MAKE(l->cx, Storage, .value = op->results.at[0], .tile_axis = -1);
+    case OP_CONST: return MAKE(l->cx, Storage, .value = op->results.at[0], .tile_axis = -1);
     case OP_UPDATE: return list_update(l, op);
     case OP_SCATTER: return list_scatter(l, op);
     case OP_CONCAT: return list_concat(l, op);
@@ -495,7 +501,8 @@ static void list_print(Lister *l, const Op *op)
     Storages shown = {0};
     FOR_EACH (operand, op->operands) {
         Storage *storage = operand->shape.rank ? binding(l, operand)->storage : NULL;
-        vec_push(l->cx, &shown, storage || !operand->shape.rank ? storage : copy_of(l, operand, "printed"));
+        vec_push(l->cx, &shown,
+                 storage || !operand->shape.rank ? storage : copy_of(l, operand, "printed"));
     }
     begin_task(l, TASK_OP)->inputs = shown;
     end_task(l);
@@ -517,7 +524,8 @@ static void list_control(Lister *l, const Op *op)
             trace_anywhere(l, captured);
     end_task(l);
     FOR_EACH (result, op->results) {
-        Storage *storage = result->shape.rank ? new_storage(l, result, "the result of a loop or branch") : NULL;
+        Storage *storage =
+            result->shape.rank ? new_storage(l, result, "the result of a loop or branch") : NULL;
         *binding(l, result) = (Binding){.storage = storage, .producer = task};
         vec_push(l->cx, &task->results, storage);
         use_storage(l, storage, true);

@@ -1,5 +1,5 @@
-/* A rough model of time. It picks the loop of a nest that gets the vector lanes, inner or outer, and
- * tells the threads how much work there is. */
+/* A rough model of time. It picks the loop of a nest that gets the vector lanes, inner or outer,
+ * and tells the threads how much work there is. */
 #include "schedule/schedule.h"
 #include "schedule/variation.h"
 
@@ -62,7 +62,8 @@ static void measure(void *state, Stmt *stmt)
                      lane_stride(c->variation, access_offset(c->variation->cx, stmt->accesses.at));
     if (dtype_is_float(stmt->dtype) && varies(c->variation, stmt) && bytes > c->widest_float)
         c->widest_float = bytes;
-    if (in_memory && (!stmt_has_value(stmt) || varies(c->variation, stmt)) && bytes > c->widest_in_memory)
+    if (in_memory && (!stmt_has_value(stmt) || varies(c->variation, stmt)) &&
+        bytes > c->widest_in_memory)
         c->widest_in_memory = bytes;
 }
 
@@ -78,9 +79,11 @@ static double vector_access_cost(const Candidate *c, const Stmt *stmt)
     const Size *stride = lane_stride(c->variation, access_offset(c->variation->cx, access));
     double whole = own_cost(stmt) * registers(c, stmt->dtype);
     if (varies(c->variation, access->buffer) ? stride && size_is(stride, 0)
-                                             : stride && size_is_const(stride, NULL) && stride->constant >= -1 && stride->constant <= 1)
+                                             : stride && size_is_const(stride, NULL) &&
+                                                   stride->constant >= -1 && stride->constant <= 1)
         return whole;
-    if (stmt->kind == STMT_LOAD && stride && size_is_const(stride, NULL) && stride->constant > 0 && stride->constant <= 4)
+    if (stmt->kind == STMT_LOAD && stride && size_is_const(stride, NULL) && stride->constant > 0 &&
+        stride->constant <= 4)
         return whole * 2 * (double)stride->constant;
     return (own_cost(stmt) + (stride ? 0.3 : 0.6)) * c->lanes;
 }
@@ -150,7 +153,8 @@ static double choose_in_block(Context *cx, const Block *block, const Processor *
             cost += choose_in_loop(cx, stmt, processor);
         else if (stmt->kind == STMT_IF)
             cost += 1 + (choose_in_block(cx, stmt->blocks[0], processor) +
-                         choose_in_block(cx, stmt->blocks[1], processor)) / 2;
+                         choose_in_block(cx, stmt->blocks[1], processor)) /
+                            2;
     }
     return cost;
 }
@@ -172,7 +176,8 @@ static double choose_in_loop(Context *cx, Stmt *stmt, const Processor *processor
     int bytes = c.widest_float ? c.widest_float : c.widest_in_memory ? c.widest_in_memory : 4;
     c.lanes = processor->vector_bytes / (bytes < 2 ? 2 : bytes);
     double vectors = (double)(int64_t)((trips + c.lanes - 1) / c.lanes);
-    double cost = SET_UP + FOLD_LANES * loop->reductions.count + vectors * (1 + vector_cost(&c, stmt->blocks[0]));
+    double cost = SET_UP + FOLD_LANES * loop->reductions.count +
+                  vectors * (1 + vector_cost(&c, stmt->blocks[0]));
     if (cost * 1.2 > trips * trip)
         return trips * trip;
     block_walk(stmt->blocks[0], drop_lanes, NULL);
@@ -194,7 +199,8 @@ static const Size *symbol_before(void *body, const Atom *symbol)
 {
     if (!block_contains(body, symbol->definition->block))
         return NULL;
-    return symbol->high && !size_is_const(symbol->high, NULL) ? bound_before(body, symbol->high) : NULL;
+    return symbol->high && !size_is_const(symbol->high, NULL) ? bound_before(body, symbol->high)
+                                                              : NULL;
 }
 
 /* A stand-in for a size that the body defines, from sizes that it does not. */
@@ -231,5 +237,6 @@ static const Size *work_of_block(Context *cx, const Block *body, const Block *bl
 
 const Size *work_per_trip(Context *cx, const Stmt *loop)
 {
-    return work_of_block(cx, loop->blocks[0], loop->blocks[0], loop->loop->lanes ? loop->loop->lanes : 1);
+    return work_of_block(cx, loop->blocks[0], loop->blocks[0],
+                         loop->loop->lanes ? loop->loop->lanes : 1);
 }

@@ -62,8 +62,8 @@ static const Size *work_per_chunk(Context *cx, const Loop *loop)
 }
 
 /* Sets how many chunks there are, at least one, and how many trips each but the last has. */
-static void divide_trips(const LoopBuilder *b, const Loop *loop, const Size *work, const Size **chunks,
-                         const Size **trips)
+static void divide_trips(const LoopBuilder *b, const Loop *loop, const Size *work,
+                         const Size **chunks, const Size **trips)
 {
     Context *cx = b->cx;
     const Size *one = size_const(cx, 1), *most = size_const(cx, MOST_CHUNKS);
@@ -78,7 +78,9 @@ static void divide_trips(const LoopBuilder *b, const Loop *loop, const Size *wor
     const Size *units = size_ceildiv(size_ceildiv(loop->count, unit), loop_size_of(cx, wanted));
     Stmt *each = loop_index(&large, size_mul(units, unit));
     loop_store(&large, &trip_count, each);
-    loop_store(&large, &chunk_count, loop_index(&large, size_ceildiv(loop->count, loop_bounded_size(cx, each, one, NULL))));
+    loop_store(
+        &large, &chunk_count,
+        loop_index(&large, size_ceildiv(loop->count, loop_bounded_size(cx, each, one, NULL))));
     loop_append(b, is_large);
 
     *chunks = loop_bounded_size(cx, loop_load(b, &chunk_count), one, most);
@@ -156,7 +158,8 @@ static void schedule_block(Scheduler *s, Block *block, bool may_thread)
         LoopBuilder b = {s->cx, block, stmt->origin, stmt->kernel};
         const Size *work = may_thread ? work_for_threads(s->cx, stmt) : NULL;
         for (int i = 0; i < COUNT_OF(stmt->blocks) && stmt->blocks[i]; i++)
-            schedule_block(s, stmt->blocks[i], may_thread && !work && !(stmt->loop && stmt->loop->lanes));
+            schedule_block(s, stmt->blocks[i],
+                           may_thread && !work && !(stmt->loop && stmt->loop->lanes));
         if (work)
             append_threaded(s, &b, stmt, work);
         else if (stmt->loop)
@@ -176,7 +179,8 @@ static void give_lanes_in_block(Scheduler *s, const Block *block)
     }
 }
 
-void schedule_for_cpu(Context *cx, LoopFunction *function, const Processor *processor, bool optimize)
+void schedule_for_cpu(Context *cx, LoopFunction *function, const Processor *processor,
+                      bool optimize)
 {
     Scheduler s = {cx, processor, optimize};
     if (optimize)

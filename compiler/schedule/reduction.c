@@ -67,13 +67,16 @@ static void add_error(const LoopBuilder *b, const Access *sum, void *state)
     (void)state;
     Stmt *total = loop_load(b, &sum[TOTAL]), *error = loop_load(b, &sum[ERROR]);
     Stmt *infinity = loop_constant(b, error->dtype, (Scalar){.f = INFINITY});
-    Stmt *is_finite = loop_binary(b, OP_LT, loop_compute(b, OP_ABS, error->dtype, STMTS(error)), infinity);
-    loop_store(b, &sum[TOTAL], loop_select(b, is_finite, loop_binary(b, OP_ADD, total, error), total));
+    Stmt *is_finite =
+        loop_binary(b, OP_LT, loop_compute(b, OP_ABS, error->dtype, STMTS(error)), infinity);
+    loop_store(b, &sum[TOTAL],
+               loop_select(b, is_finite, loop_binary(b, OP_ADD, total, error), total));
 }
 
 static bool needs_runs(const Reduction *reduction)
 {
-    return reduction->accurate && reduction->combiner == OP_ADD && dtype_is_float(reduction->place.buffer->dtype);
+    return reduction->accurate && reduction->combiner == OP_ADD &&
+           dtype_is_float(reduction->place.buffer->dtype);
 }
 
 void append_with_accurate_sums(const LoopBuilder *b, Stmt *stmt,
@@ -93,7 +96,8 @@ void append_with_accurate_sums(const LoopBuilder *b, Stmt *stmt,
     }
 
     /* There is always a first run, whose total needs no adding. */
-    const Size *runs = size_offset(size_floordiv(size_positive_part(size_offset(loop->count, -1)), run_length), 1);
+    const Size *runs =
+        size_offset(size_floordiv(size_positive_part(size_offset(loop->count, -1)), run_length), 1);
     Stmt *outer = loop_open_for(b, zero, runs, NULL);
     LoopBuilder inside = loop_inside(b, outer, 0);
     Access sums[chosen.count][SUM_PLACES];
@@ -111,7 +115,8 @@ void append_with_accurate_sums(const LoopBuilder *b, Stmt *stmt,
     loop->count = loop_bounded_size(cx, count, zero, run_length);
     loop_append(&inside, stmt);
 
-    Stmt *is_first = loop_open_if(&inside, loop_on_sizes(&inside, OP_LT, outer->loop->counter->size, one));
+    Stmt *is_first =
+        loop_open_if(&inside, loop_on_sizes(&inside, OP_LT, outer->loop->counter->size, one));
     Stmt *had_several = loop_open_if(b, loop_on_sizes(b, OP_LT, one, runs));
     LoopBuilder first = loop_inside(b, is_first, 0), later = loop_inside(b, is_first, 1);
     LoopBuilder correct = loop_inside(b, had_several, 0);

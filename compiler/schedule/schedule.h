@@ -11,7 +11,8 @@ typedef struct {
 
 /* Threads, lanes and accurate sums; without `optimize`, only the sums. What is combined with what,
  * and in which order, depends on sizes alone. */
-void schedule_for_cpu(Context *cx, LoopFunction *function, const Processor *processor, bool optimize);
+void schedule_for_cpu(Context *cx, LoopFunction *function, const Processor *processor,
+                      bool optimize);
 
 /* ---- The steps, for the schedules of all targets ---- */
 

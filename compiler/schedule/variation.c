@@ -25,7 +25,8 @@ const Size *lane_stride(const Variation *v, const Size *size)
     const Size *slope, *rest;
     if (!size_varies(v, size))
         return size_const(size->cx, 0);
-    bool is_linear = v->counter && size_split_linear(size, size_as_atom(v->counter->size), &slope, &rest);
+    bool is_linear =
+        v->counter && size_split_linear(size, size_as_atom(v->counter->size), &slope, &rest);
     return is_linear && !size_varies(v, slope) && !size_varies(v, rest) ? slope : NULL;
 }
 
@@ -60,7 +61,8 @@ static void propagate_memory(Variation *v, const Stmt *stmt, bool inputs_vary, c
         if (stmt->kind == STMT_STORE || stmt->kind == STMT_COMBINE) {
             if (is_private && (inputs_vary || is_partial))
                 mark(v, buffer);
-        } else if (stmt->kind == STMT_GROW || stmt->kind == STMT_PRODUCT || inputs_vary || is_partial) {
+        } else if (stmt->kind == STMT_GROW || stmt->kind == STMT_PRODUCT || inputs_vary ||
+                   is_partial) {
             v->feasible = false;
         } else if (buffer->kind == BUFFER_HEAP) {
             mark(v, buffer);
@@ -101,7 +103,8 @@ static const Variation *solve(Variation *v)
 const Variation *variation_of_loop(Context *cx, const Stmt *loop)
 {
     enum { MOST_REDUCED_ELEMENTS = 16 };
-    Variation *v = MAKE(cx, Variation, .cx = cx, .counter = loop->loop->counter, .body = loop->blocks[0], .feasible = true);
+    Variation *v = MAKE(cx, Variation, .cx = cx, .counter = loop->loop->counter,
+                        .body = loop->blocks[0], .feasible = true);
     mark(v, v->counter);
     FOR_EACH (reduction, loop->loop->reductions) {
         Shape shape = place_shape(&reduction.place);
@@ -132,7 +135,8 @@ static bool is_known_before_the_trip(const Variation *v, const Stmt *operand)
     if (!block_contains(v->body, operand->block) || operand->kind == STMT_CONSTANT)
         return true;
     const Size *slope, *rest;
-    return operand->size && size_split_linear(operand->size, size_as_atom(v->counter->size), &slope, &rest) &&
+    return operand->size &&
+           size_split_linear(operand->size, size_as_atom(v->counter->size), &slope, &rest) &&
            size_is_const(slope, NULL) && slope->constant >= -1024 && slope->constant <= 1024 &&
            !block_defines_size(v->body, rest);
 }
