@@ -93,21 +93,12 @@ Command runner_parse_command(Session *session, const dsl_module *module, int arg
     return command;
 }
 
-/* Writes a docstring without the indentation that it has in the source. */
 static void write_doc(FILE *out, const char *doc, const char *indent)
 {
-    size_t margin = SIZE_MAX;
-    for (const char *c = strchr(doc, '\n'); c; c = strchr(c + 1, '\n')) {
-        size_t spaces = strspn(c + 1, " \t");
-        if (spaces < margin && c[1 + spaces] && c[1 + spaces] != '\n')
-            margin = spaces;
-    }
-    for (const char *line = doc + strspn(doc, " \t\n"); line[strspn(line, " \t\n")];) {
+    for (const char *line = doc; *line;) {
         size_t length = strcspn(line, "\n");
         fprintf(out, "%s%.*s\n", length ? indent : "", (int)length, line);
         line += length + (line[length] == '\n');
-        size_t spaces = strspn(line, " \t");
-        line += spaces < margin ? spaces : margin;
     }
 }
 
