@@ -15,11 +15,21 @@ Value *truth_of(Stager *st, Object *object);
 /* Whether a bool is the same constant everywhere, and which. */
 bool is_known(const Value *condition, bool *truth);
 
+/* Values of one type and shape as the rows of one array. There is at least one. */
+Value *stack_values(Stager *st, Values rows);
+/* A value that an object holds, copied here if a module of the library made it. */
+Value *value_here(Stager *st, Value *value);
+/* An optional value after checking that it is there. Any other object is itself. */
+Object *present(Stager *st, Object *object);
+
 /* A scalar as a Python number if it is known at compile time, else NULL. */
 Object *constant_of(Stager *st, Object *object);
+Object *expect_constant(Stager *st, Object *object, const char *what);
 int64_t expect_constant_int(Stager *st, Object *object, const char *what);
 bool expect_constant_bool(Stager *st, Object *object, const char *what);
 const char *expect_string(Stager *st, Object *object, const char *what);
+/* Whether it is a Python or NumPy integer, or a Python bool. */
+bool is_integer_scalar(Stager *st, Object *object);
 /* Any integer scalar. */
 const Size *expect_size(Stager *st, Object *object, const char *what);
 /* One integer or a sequence of them, each checked not to be negative. */

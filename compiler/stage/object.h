@@ -38,6 +38,7 @@ typedef enum {
     OBJ_CLASS,   /* a built-in class: int, tuple, ValueError */
     OBJ_DTYPE,
     OBJ_TYPE_VARIABLE,
+    OBJ_ARRAY_TYPE, /* f32[n, 3] */
     OBJ_EXCEPTION,
     OBJ_MODULE,
     OBJ_HANDLE,   /* a pointer that a native keeps for another */
@@ -69,7 +70,8 @@ typedef struct {
 
 struct Object {
     ObjectKind kind;
-    int64_t birth; /* on the stager's clock */
+    bool stretches; /* the start of a `sum`, which takes the shape of what a loop adds to it */
+    int64_t birth;  /* on the stager's clock */
     union {
         mpz_t integer; /* bool, int; read-only */
         double real;
@@ -91,7 +93,7 @@ struct Object {
         };
         Entries entries;
         const struct Iterator *iterator;
-        const struct Closure *closure;
+        struct Closure *closure;
         const Native *native;
         struct { /* partial */
             Object *callee;
@@ -103,6 +105,10 @@ struct Object {
             Objects arguments;
         };
         DType dtype;
+        struct { /* array type */
+            Object *element_type;
+            const struct AstExpr *dims;
+        };
         struct { /* module, import */
             struct Module *module;
             const char *member;
@@ -142,6 +148,11 @@ Object *object_native(Stager *st, const Native *native);
  * this makes a native that has state. */
 Object *object_partial(Stager *st, Object *callee, Objects leading);
 
+/* A copy that the caller may push to. */
+Objects objects_concat(Context *cx, Objects first, Objects second);
+/* Borrows the elements [begin, end). */
+Objects objects_slice(Objects objects, int begin, int end);
+
 /* A number or an array. */
 bool is_numeric(const Object *object);
 /* A Python number, known at compile time or not. */
@@ -150,10 +161,14 @@ bool is_weak(const Object *object);
 bool is_constant_number(const Object *object);
 /* NULL, as for an optional argument that was left out, or None. */
 bool is_none(const Object *object);
+/* A tuple or list. */
+bool is_sequence(const Object *object);
 bool is_callable(const Object *object);
 
 /* The position of `key`, or -1. */
 int entries_find(const Entries *entries, const char *key);
+/* The value for `key`, or NULL. */
+Object *entries_get(const Entries *entries, const char *key);
 void entries_push(Context *cx, Entries *entries, const char *key, Object *value);
 
 /* Python's name for its type: "int", "ndarray". */

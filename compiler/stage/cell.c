@@ -1,0 +1,157 @@
+#include "stage/cell.h"
+
+Cell *cell_new(Stager *st, Object *content)
+{
+    return MAKE(st->cx, Cell, .content = content, .birth = st->clock);
+}
+
+Object *cell_read(Stager *st, const Cell *cell)
+{
+    if (!cell->content || cell->content->kind != OBJ_POISON)
+        return cell->content;
+    Diagnostic *d = context_copy(st->cx, cell->content->refusal, sizeof *d);
+    d->notes.capacity = 0;
+    if (!d->origin)
+        d->origin = st->at.b.origin;
+    else if (cell->owner)
+        diag_note(st->cx, d, origin_user(st->at.b.origin)->span, "it is used here");
+    diag_raise(st->cx, d);
+}
+
+static void remember(Stager *st, Cell *cell)
+{
+    if (cell->birth < st->at.epoch)
+        vec_push(st->cx, &st->journal, (Change){cell, cell->content, cell->sharers});
+}
+
+void cell_set(Stager *st, Cell *cell, Object *content)
+{
+    if (cell->content == content)
+        return;
+    remember(st, cell);
+    cell->content = content;
+}
+
+static const char *quoted_name(Stager *st, const Cell *cell, const char *otherwise)
+{
+    return cell->name ? string_printf(st->cx, "`%s`", cell->name) : otherwise;
+}
+
+static Object *alias_poison(Stager *st, const Cell *updated, const Cell *sharer)
+{
+    const char *name = quoted_name(st, updated, "another one");
+    Diagnostic *d = diag_new(st->cx, "alias", NULL,
+                             "%s may share memory with something that was updated in place, so "
+                             "its contents are not known",
+                             quoted_name(st, sharer, "this"));
+    diag_note(st->cx, d, origin_user(st->at.b.origin)->span, "%s is updated here", name);
+    diag_hint(st->cx, d, "use .copy() where one is taken from the other, or appended to a list");
+    return object_poison(st, d);
+}
+
+void cell_update(Stager *st, Cell *cell, Object *content)
+{
+    if (cell->frozen)
+        refuse(st, "read-only", cell->frozen->hint, "%s", cell->frozen->message);
+    cell_set(st, cell, content);
+    for (const Sharer *sharer = cell->sharers; sharer; sharer = sharer->next) {
+        spend(st, 1);
+        if (sharer->cell->content->kind != OBJ_POISON)
+            cell_set(st, sharer->cell, alias_poison(st, cell, sharer->cell));
+    }
+}
+
+static void add_sharer(Stager *st, Cell *cell, Cell *sharer)
+{
+    remember(st, cell);
+    cell->sharers = MAKE(st->cx, Sharer, sharer, cell->sharers);
+}
+
+void cell_link(Stager *st, Cell *a, Cell *b)
+{
+    if (cell_may_share(a, b))
+        return;
+    spend(st, 1);
+    add_sharer(st, a, b);
+    add_sharer(st, b, a);
+}
+
+void cell_share(Stager *st, Cell *fresh, Cell *source)
+{
+    for (const Sharer *sharer = source->sharers; sharer; sharer = sharer->next)
+        if (!sharer->cell->frozen || !fresh->frozen)
+            cell_link(st, fresh, sharer->cell);
+    cell_link(st, fresh, source);
+}
+
+bool cell_may_share(const Cell *a, const Cell *b)
+{
+    for (const Sharer *sharer = a->sharers; sharer; sharer = sharer->next)
+        if (sharer->cell == b)
+            return true;
+    return a == b;
+}
+
+Object *object_poison(Stager *st, Diagnostic *refusal)
+{
+    Object *poison = object_new(st, OBJ_POISON);
+    poison->refusal = refusal;
+    return poison;
+}
+
+bool is_alias_refusal(const Diagnostic *refusal)
+{
+    return string_equal(refusal->kind, "alias");
+}
+
+/* ---- The journal ---- */
+
+Mark journal_mark(Stager *st)
+{
+    return (Mark){st->journal.count, ++st->clock};
+}
+
+Changes journal_changes(Stager *st, Mark mark)
+{
+    Changes changes = {0};
+    Map seen = {0};
+    for (int i = mark.position; i < st->journal.count; i++) {
+        Change before = st->journal.at[i];
+        Cell *cell = before.cell;
+        if (map_get(&seen, cell))
+            continue;
+        map_put(st->cx, &seen, cell, cell);
+        if (cell->content != before.content || cell->sharers != before.sharers)
+            vec_push(st->cx, &changes, (Change){cell, cell->content, cell->sharers});
+    }
+    return changes;
+}
+
+static void restore(Change state)
+{
+    state.cell->content = state.content;
+    state.cell->sharers = state.sharers;
+}
+
+void journal_undo(Stager *st, Mark mark)
+{
+    while (st->journal.count > mark.position)
+        restore(st->journal.at[--st->journal.count]);
+}
+
+void journal_redo(Stager *st, Changes changes)
+{
+    FOR_EACH (change, changes) {
+        remember(st, change.cell);
+        restore(change);
+    }
+}
+
+void journal_keep(Stager *st, Mark mark)
+{
+    int kept = mark.position;
+    for (int i = mark.position; i < st->journal.count; i++)
+        if (st->journal.at[i].cell->birth < st->at.epoch)
+            st->journal.at[kept++] = st->journal.at[i];
+    st->journal.count = kept;
+}

@@ -1,0 +1,448 @@
+/* What a loop carries is found by staging its body until nothing more is learnt. The first pass
+ * sees every cell as it is before the loop. Each later one sees parameters for what earlier passes
+ * changed, in forms that cover both the start of the loop and the end of a trip.
+ *
+ * A loop of constant count is unrolled if that fails, since its body may need the counter, and is
+ * run at compile time if it reads no run-time value and only computes Python numbers. */
+#include "stage/loop.h"
+
+#include "stage/branch.h"
+#include "stage/broadcast.h"
+#include "stage/convert.h"
+#include "stage/form.h"
+#include "stage/frame.h"
+#include "stage/list.h"
+
+enum {
+    SHORT_LOOP = 64,       /* unrolled to spare its results from becoming run-time values */
+    SHORT_LIST = MAX_RANK, /* unrolled to keep the items of a list apart */
+    MOST_PASSES = 50,
+    MOST_GUARDED_TRIPS = 200, /* of a `while` that is unrolled under run-time conditions */
+    TRIAL_STEPS = 1000 * 1000,
+};
+
+/* A run-time loop whose body is being staged. */
+typedef struct Trip {
+    const Atom *counter;
+    bool is_short;
+    int conditions; /* st->at.conditions at the top of the body */
+    const struct Trip *outer;
+} Trip;
+
+void prefer_unrolling(Stager *st, const Size *size)
+{
+    for (const Trip *trip = st->at.trip; trip; trip = trip->outer)
+        if (trip->is_short && size_uses(size, trip->counter))
+            refuse(st, "not-constant", NULL, "this needs the loop's counter at compile time");
+}
+
+bool may_be_a_later_trip(const Stager *st)
+{
+    return st->at.trip &&
+           st->at.conditions > st->at.trip->conditions - (st->at.trip->outer != NULL);
+}
+
+static bool has_at_most(const Loop *loop, int64_t trips)
+{
+    return loop->count && size_is_const(loop->count, NULL) && loop->count->constant <= trips;
+}
+
+static Value *has_stopped(Stager *st, const Loop *loop)
+{
+    return loop->stop ? truth_of(st, loop->stop->content) : ir_bool(&st->at.b, false);
+}
+
+static void clear_stop(Stager *st, const Loop *loop)
+{
+    if (loop->stop)
+        cell_set(st, loop->stop, object_bool(st, false));
+}
+
+static Object *test_unless_stopped(Stager *st, void *state, bool stopped)
+{
+    const Loop *loop = state;
+    return stopped ? object_bool(st, false) : object_number(st, loop->test(st, loop->state));
+}
+
+/* Whether trip `next` runs, after those before it. */
+static Value *goes_on(Stager *st, const Loop *loop, const Size *next)
+{
+    Builder *b = &st->at.b;
+    Value *stopped = has_stopped(st, loop);
+    if (!loop->count)
+        return truth_of(st, branch_value(st, stopped, test_unless_stopped, (void *)loop));
+    return ir_binary(b, OP_AND, ir_unary(b, OP_NOT, stopped),
+                     sizes_ordered(st, size_offset(next, 1), loop->count));
+}
+
+/* ---- Unrolling ---- */
+
+typedef struct {
+    const Loop *loop;
+    int64_t next;        /* the trip about to run */
+    int guards;          /* how many run-time conditions it is under */
+    Diagnostic *refusal; /* why this is not a run-time loop; NULL on trial */
+} Unrolling;
+
+static Diagnostic *try_rolled(Stager *st, const Loop *loop, Value *starts);
+
+/* Runs trip `next`, which is known to run, and all after it. */
+static void unroll_from(Stager *st, void *state, bool taken)
+{
+    Unrolling u = *(Unrolling *)state;
+    const Loop *loop = u.loop;
+    Value *more = NULL;
+    for (bool known = true; taken && known;) {
+        clear_stop(st, loop);
+        spend(st, 1);
+        loop->trip(st, size_const(st->cx, u.next++), loop->state);
+        if (loop->count && u.next >= (loop->unrolls ? loop->most : loop->count->constant))
+            return;
+        if (loop->count && !loop->stop && size_is_const(loop->count, NULL))
+            continue;
+        more = goes_on(st, loop, size_const(st->cx, u.next));
+        known = is_known(more, &taken);
+        taken |= !known;
+    }
+    if (!taken)
+        return;
+    if (!u.refusal && !loop->unrolls && st->at.deadline)
+        refuse(st, "limit", NULL, "this loop depends on run-time values");
+    if (!loop->count && !try_rolled(st, loop, more))
+        return;
+    if (!loop->count && ++u.guards > MOST_GUARDED_TRIPS)
+        diag_raise(st->cx, u.refusal);
+    branch(st, more, unroll_from, &u);
+}
+
+/* ---- Passes over the body ---- */
+
+typedef struct {
+    const Loop *loop;
+    Value *starts;
+    Mark mark;
+    Place outer;
+    VEC(Cell *) cells; /* that the body changes */
+    Forms forms;       /* for each of those */
+    Map is_changed;    /* the same cells, as a set */
+    /* Of the latest pass. */
+    Place inside;
+    Objects arrivals; /* what each cell held as the trip began */
+    Value *goes_on;   /* NULL if only the count decides */
+    bool is_dead;     /* the trip ends in a fault */
+} Rolling;
+
+static void stage_trip(Stager *st, void *state)
+{
+    Rolling *r = state;
+    const Loop *loop = r->loop;
+    st->at = r->inside;
+    Supply parameters = {.makes_parameters = true};
+    r->arrivals = (Objects){0};
+    FOR_EACH (form, r->forms)
+        vec_push(st->cx, &r->arrivals, form_build(st, form, &parameters));
+    for (int i = 0; i < r->cells.count; i++)
+        cell_set(st, r->cells.at[i], r->arrivals.at[i]);
+    form_link(st, &parameters, r->mark.epoch, 0);
+
+    const Size *counter = ir_size_of(st->cx, st->at.b.region->params.at[0]);
+    clear_stop(st, loop);
+    loop->trip(st, counter, loop->state);
+    bool stopped, is_counted = loop->count && is_known(has_stopped(st, loop), &stopped) && !stopped;
+    r->goes_on = is_counted ? NULL : goes_on(st, loop, size_offset(counter, 1));
+}
+
+/* Leaves the cells as the trip does. */
+static void run_pass(Stager *st, Rolling *r)
+{
+    r->inside = r->outer;
+    r->inside.b = ir_begin_loop(&r->outer.b, r->loop->count);
+    r->inside.epoch = r->mark.epoch;
+    r->inside.conditions++;
+    r->inside.trip =
+        MAKE(st->cx, Trip, size_as_atom(ir_size_of(st->cx, r->inside.b.region->params.at[0])),
+             has_at_most(r->loop, SHORT_LOOP), r->inside.conditions, r->outer.trip);
+    Diagnostic *raised = attempt(st, stage_trip, r);
+    if (raised && is_dead_end(raised) && has_at_most(r->loop, INT64_MAX))
+        refuse(st, "not-constant", NULL, "only unrolling can tell which trip fails");
+    if (raised && !is_dead_end(raised))
+        diag_raise(st->cx, raised);
+    r->is_dead = raised != NULL;
+    st->at = r->inside;
+    if (r->is_dead)
+        r->goes_on = r->loop->count ? NULL : ir_bool(&st->at.b, false);
+}
+
+/* Widens the forms to cover the end of this pass, and returns whether they changed. */
+static bool learn(Stager *st, Rolling *r, int pass)
+{
+    Changes changes = journal_changes(st, r->mark);
+    journal_undo(st, r->mark);
+    FOR_EACH (change, changes) {
+        if (change.content == change.cell->content || map_get(&r->is_changed, change.cell))
+            continue;
+        vec_push(st->cx, &r->cells, change.cell);
+        vec_push(st->cx, &r->forms, form_of_cell(st, &(Path){0, r->mark.epoch, NULL}, change.cell));
+        map_put(st->cx, &r->is_changed, change.cell, change.cell);
+    }
+    journal_redo(st, changes);
+
+    int links = form_count_links(st, r->forms, r->mark.epoch);
+    Path path = {pass, r->mark.epoch, r->inside.b.region};
+    bool changed = false;
+    for (int i = 0; i < r->cells.count; i++) {
+        Cell *cell = r->cells.at[i];
+        changed |= form_widen(st, &r->forms.at[i], form_of_cell(st, &path, cell),
+                              cell_description(st, cell));
+    }
+    return changed || form_count_links(st, r->forms, r->mark.epoch) != links;
+}
+
+/* ---- Emitting ---- */
+
+/* The rows that a list had as the trip began, if it has only gained one item since. */
+static const Rows *rows_before_one_append(const Rolling *r, int i)
+{
+    const Form *form = r->forms.at[i];
+    if (r->goes_on || r->is_dead || form->kind != FORM_ROWS || form->same || form->shape.dims[0])
+        return NULL;
+    const Object *content = r->cells.at[i]->content;
+    return content->rows == r->arrivals.at[i]->rows && content->items.count == 1 ? content->rows
+                                                                                 : NULL;
+}
+
+static bool uses_rows(Values used, const Rows *rows)
+{
+    bool found = values_find(used, size_as_atom(rows->count)->value) >= 0;
+    FOR_EACH (column, rows->columns)
+        found = found || values_find(used, column) >= 0;
+    return found;
+}
+
+/* Drops the parameters of rows that nothing in the body uses. */
+static void drop_parameters(Region *body, const Rows *rows)
+{
+    int first = size_as_atom(rows->count)->value->index, dropped = 1 + rows->columns.count;
+    body->params.count -= dropped;
+    for (int i = first; i < body->params.count; i++) {
+        body->params.at[i] = body->params.at[i + dropped];
+        body->params.at[i]->index = i;
+    }
+}
+
+/* The values for a list's form: its rows from before the loop, and then the stacked ones. */
+static Values appended_rows(Stager *st, const Rolling *r, int i, Values *stacked)
+{
+    Object *before = r->cells.at[i]->content;
+    Values values = {0};
+    vec_push(st->cx, &values,
+             ir_size(&st->at.b, size_add(content_length(st, before), r->loop->count)));
+    FOR_EACH (earlier, form_gather_columns(st, r->forms.at[i], before)) {
+        Value *later = stacked->at[0];
+        *stacked = values_slice(*stacked, 1, stacked->count);
+        vec_push(st->cx, &values,
+                 size_is(earlier->shape.dims[0], 0)
+                     ? later
+                     : ir_concat(&st->at.b, VALUES(earlier, later), 0));
+    }
+    return values;
+}
+
+typedef struct {
+    Region *body;
+    Values initial;
+    bool *stacked; /* for each cell */
+} Rolled;
+
+/* Ends the body and undoes the last pass. A list that gains one item on each trip, and is not
+ * otherwise used, is not carried: its new rows are the loop's stacked results. */
+static Rolled finish_body(Stager *st, Rolling *r)
+{
+    Rolled rolled = {.stacked = NEW_ARRAY(st->cx, bool, r->cells.count)};
+    Values *gathered = NEW_ARRAY(st->cx, Values, r->cells.count), yields = {0}, rows = {0};
+    ValueSet used = {.cx = st->cx};
+    for (int i = 0; i < r->cells.count; i++) {
+        Object *content = r->is_dead ? st->dead : live_content(st, r->cells.at[i]);
+        rolled.stacked[i] = rows_before_one_append(r, i);
+        if (rolled.stacked[i])
+            form_gather(st, r->forms.at[i]->parts.at[0], content->items.at[0], &gathered[i]);
+        else
+            form_gather(st, r->forms.at[i], content, &gathered[i]);
+        FOR_EACH (value, gathered[i])
+            value_set_add(&used, value);
+    }
+    FOR_EACH (op, st->at.b.region->ops)
+        ir_visit_uses(op, value_set_add, &used);
+    for (int i = 0; i < r->cells.count; i++) {
+        Object *content = r->cells.at[i]->content;
+        if (rolled.stacked[i] && uses_rows(used.values, content->rows)) {
+            rolled.stacked[i] = false;
+            gathered[i] = NO_VALUES;
+            form_gather(st, r->forms.at[i], content, &gathered[i]);
+        }
+        if (rolled.stacked[i])
+            drop_parameters(st->at.b.region, content->rows);
+        FOR_EACH (value, gathered[i])
+            vec_push(st->cx, rolled.stacked[i] ? &rows : &yields, value);
+    }
+    rolled.body =
+        ir_end(&st->at.b, values_concat(st->cx, yields, r->goes_on ? VALUES(r->goes_on) : rows));
+    journal_undo(st, r->mark);
+    st->at = r->outer;
+    for (int i = 0; i < r->cells.count; i++)
+        if (!rolled.stacked[i])
+            form_gather(st, r->forms.at[i], live_content(st, r->cells.at[i]), &rolled.initial);
+    return rolled;
+}
+
+static void emit(Stager *st, Rolling *r, const Rolled *rolled)
+{
+    Builder *b = &st->at.b;
+    Values results = r->goes_on ? ir_while(b, r->starts, rolled->initial, rolled->body)
+                                : ir_for(b, r->loop->count, rolled->initial, rolled->body);
+    Values stacked = values_slice(results, rolled->initial.count, results.count);
+    Supply supply = {.values = results};
+    Objects merged = {0};
+    for (int i = 0; i < r->cells.count; i++) {
+        if (rolled->stacked[i])
+            supply.values = values_concat(st->cx, appended_rows(st, r, i, &stacked), supply.values);
+        vec_push(st->cx, &merged, form_build(st, r->forms.at[i], &supply));
+    }
+    for (int i = 0; i < r->cells.count; i++)
+        cell_set(st, r->cells.at[i], merged.at[i]);
+    bool starts;
+    form_link(st, &supply, r->mark.epoch, is_known(r->starts, &starts) && starts);
+}
+
+/* ---- Choosing ---- */
+
+static bool any_part(const Form *form, bool (*test)(const Form *form))
+{
+    bool found = !form->same && test(form);
+    FOR_EACH (part, form->parts)
+        found = found || (!form->same && any_part(part, test));
+    return found;
+}
+
+static bool any_form(const Rolling *r, bool (*test)(const Form *form))
+{
+    FOR_EACH (form, r->forms)
+        if (any_part(form, test))
+            return true;
+    return false;
+}
+
+static bool is_numpy_value(const Form *form)
+{
+    return form->kind == FORM_ARRAY || form->kind == FORM_ELEMENTS ||
+           (form->kind == FORM_NUMBER && !form->weak);
+}
+
+static bool is_lost(const Form *form)
+{
+    return form->kind == FORM_CONFLICT && !is_alias_refusal(form->conflict);
+}
+
+/* Rows of anything but floats may be sizes, axes or parameters, which are more use as items. */
+static bool is_list_of_parts(const Form *form)
+{
+    if (form->kind != FORM_ROWS || form->shape.dims[0])
+        return false;
+    return form->parts.at[0]->kind != FORM_NUMBER || !dtype_is_float(form->parts.at[0]->dtype);
+}
+
+static bool is_constant_value(const Value *value)
+{
+    return ir_defined_by(value, OP_CONST) ||
+           (ir_is_splat(value, NULL) && shape_const_elements(&value->shape) >= 0);
+}
+
+static bool computes_only_constants(const Rolling *r, const Rolled *rolled)
+{
+    bool constant =
+        (r->loop->count ? has_at_most(r->loop, TRIAL_STEPS / 4) : is_constant_value(r->starts)) &&
+        !(rolled->body->effects & EFFECT_PRINT) && !any_form(r, is_numpy_value);
+    FOR_EACH (value, rolled->initial)
+        constant = constant && is_constant_value(value);
+    FOR_EACH (value, rolled->body->captures)
+        constant = constant && is_constant_value(value);
+    return constant;
+}
+
+static void run_trial(Stager *st, void *state)
+{
+    Rolling *r = state;
+    const Ops *ops = &st->at.b.region->ops;
+    int before = ops->count;
+    st->at.epoch = r->mark.epoch;
+    st->at.deadline = st->steps + TRIAL_STEPS;
+    unroll_from(st, &(Unrolling){.loop = r->loop}, true);
+    for (int i = before; i < ops->count; i++)
+        if (ops->at[i]->kind != OP_CONST)
+            refuse(st, "limit", NULL, "this loop does not fold");
+}
+
+/* Runs the loop at compile time unless that takes too long, and says whether it did. */
+static bool try_constant(Stager *st, Rolling *r)
+{
+    Diagnostic *raised = attempt(st, run_trial, r);
+    st->at = r->outer;
+    if (raised && !is_limit(raised))
+        diag_raise(st->cx, raised);
+    if (raised)
+        journal_undo(st, r->mark);
+    else
+        journal_keep(st, r->mark);
+    return !raised;
+}
+
+static void roll(Stager *st, void *state)
+{
+    Rolling *r = state;
+    for (int pass = 1;; pass++) {
+        run_pass(st, r);
+        if (r->is_dead || !learn(st, r, pass))
+            break;
+        if (pass == MOST_PASSES)
+            refuse(st, "conflicting-paths", "carry arrays of one rank from trip to trip",
+                   "what this loop carries takes a new form on every trip");
+        journal_undo(st, r->mark);
+        st->at = r->outer;
+    }
+    if ((has_at_most(r->loop, SHORT_LOOP) && any_form(r, is_lost)) ||
+        (has_at_most(r->loop, SHORT_LIST) && any_form(r, is_list_of_parts)))
+        refuse(st, "not-constant", NULL, "this loop's results are needed at compile time");
+    Rolled rolled = finish_body(st, r);
+    if (!computes_only_constants(r, &rolled) || !try_constant(st, r))
+        emit(st, r, &rolled);
+}
+
+/* Stages a run-time loop, or changes nothing and returns the refusal. */
+static Diagnostic *try_rolled(Stager *st, const Loop *loop, Value *starts)
+{
+    Rolling r = {.loop = loop, .starts = starts, .mark = journal_mark(st), .outer = st->at};
+    Diagnostic *refusal = attempt(st, roll, &r);
+    if (refusal && (is_limit(refusal) || is_dead_end(refusal)))
+        diag_raise(st->cx, refusal);
+    if (refusal)
+        journal_undo(st, r.mark);
+    return refusal;
+}
+
+void loop_run(Stager *st, const Loop *loop)
+{
+    Value *starts = goes_on(st, loop, size_const(st->cx, 0));
+    bool truth, known = is_known(starts, &truth);
+    if (known && !truth)
+        return;
+    bool can_unroll = loop->count ? has_at_most(loop, INT64_MAX) : known;
+    Unrolling u = {.loop = loop};
+    if (!loop->unrolls && !(can_unroll && st->at.deadline) && !has_at_most(loop, 1)) {
+        u.refusal = try_rolled(st, loop, starts);
+        if (!u.refusal)
+            return;
+        if (!can_unroll)
+            diag_raise(st->cx, u.refusal);
+    }
+    branch(st, starts, unroll_from, &u);
+}

@@ -1,0 +1,3 @@
+#include "stage/intrinsics.h"
+
+const Native transform_intrinsics[] = {{0}};
