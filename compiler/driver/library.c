@@ -18,7 +18,7 @@ static const char *dotted(Context *cx, const char *name)
 static void write_doc(Context *cx, Text *out, const char *doc)
 {
     while (*doc) {
-        doc += strspn(doc, " ");
+
         int length = (int)strcspn(doc, "\n");
         text_printf(cx, out, "%s%.*s\n", length ? "    " : "", length, doc);
         doc += length + (doc[length] == '\n');

@@ -17,16 +17,16 @@ int python_type_number(int64_t dtype)
     return numbers[dtype];
 }
 
-/* The nearest element type, or -1 if the elements are not real numbers. */
+/* The element type nearest to that of an array of real numbers. */
 static int dtype_of(PyArrayObject *array)
 {
-    int size_rank = __builtin_ctz((unsigned)PyArray_ITEMSIZE(array) | 8);
+    npy_intp bytes = PyArray_ITEMSIZE(array);
+    int doublings = (bytes > 1) + (bytes > 2) + (bytes > 4);
     switch (PyArray_DESCR(array)->kind) {
     case 'b': return DSL_BOOL;
-    case 'i': return DSL_I8 + size_rank;
-    case 'u': return DSL_U8 + size_rank;
-    case 'f': return PyArray_ITEMSIZE(array) <= 4 ? DSL_F32 : DSL_F64;
-    default: return -1;
+    case 'i': return DSL_I8 + doublings;
+    case 'u': return DSL_U8 + doublings;
+    default: return bytes <= 4 ? DSL_F32 : DSL_F64;
     }
 }
 
@@ -49,7 +49,7 @@ static bool make_array(Argument *argument, const dsl_parameter *parameter)
     } else if (!(argument->array = (PyArrayObject *)PyArray_FROM_O(argument->given))) {
         return false;
     }
-    if (dtype_of(argument->array) >= 0)
+    if (strchr("biuf", PyArray_DESCR(argument->array)->kind))
         return true;
     PyErr_Format(
         PyExc_TypeError, "argument '%s' must hold real numbers of up to 64 bits, not %S (from %s)",

@@ -21,7 +21,7 @@ typedef struct {
 /* Axis 0 runs over the items. */
 typedef struct {
     char *data;
-    int rank;
+    int core_rank;
     npy_intp shape[MAX_RANK], strides[MAX_RANK];
     npy_intp element_bytes, item_bytes;
     bool is_buffered;
@@ -45,10 +45,10 @@ static const int *core_places(const PyUFuncObject *ufunc, int operand)
 static void set_shape(const Loop *loop, int index, const npy_intp *core_sizes, Operand *operand)
 {
     const PyUFuncObject *ufunc = loop->ufunc;
-    operand->rank = 1 + (ufunc->core_enabled ? ufunc->core_num_dims[index] : 0);
+    operand->core_rank = ufunc->core_enabled ? ufunc->core_num_dims[index] : 0;
     operand->shape[0] = 1;
     operand->element_bytes = dsl_dtype_bytes(operand_dtype(loop->variant, index));
-    for (int axis = 1; axis < operand->rank; axis++)
+    for (int axis = 1; axis <= operand->core_rank; axis++)
         operand->shape[axis] = core_sizes[core_places(ufunc, index)[axis - 1]];
 }
 
@@ -61,7 +61,7 @@ static int bind(dsl_worker *worker, const Loop *loop, npy_intp *core_sizes, int6
     dsl_array values[ufunc->nargs];
     for (int i = 0; i < ufunc->nin; i++) {
         set_shape(loop, i, core_sizes, &inputs[i]);
-        values[i] = (dsl_array){NULL, (int64_t *)inputs[i].shape, inputs[i].rank,
+        values[i] = (dsl_array){NULL, (int64_t *)inputs[i].shape, 1 + inputs[i].core_rank,
                                 (int32_t)operand_dtype(loop->variant, i)};
     }
     int64_t dimensions[dsl_dimension_count(loop->variant)];
@@ -105,7 +105,7 @@ static void describe_operand(const Loop *loop, int index, char *data, const npy_
     operand->strides[0] = steps[index];
     operand->is_buffered = false;
     npy_intp bytes = operand->element_bytes;
-    for (int axis = operand->rank - 1; axis >= 0; axis--) {
+    for (int axis = operand->core_rank; axis >= 0; axis--) {
         if (axis > 0)
             operand->strides[axis] =
                 steps[loop->ufunc->nargs + loop->ufunc->core_offsets[index] + axis - 1];
@@ -117,7 +117,7 @@ static void describe_operand(const Loop *loop, int index, char *data, const npy_
 
 static Extent extent_of(const Operand *operand)
 {
-    return python_extent(operand->data, operand->rank, operand->shape, operand->strides,
+    return python_extent(operand->data, 1 + operand->core_rank, operand->shape, operand->strides,
                          operand->element_bytes);
 }
 
@@ -163,7 +163,7 @@ static char *transfer(const Operand *operand, int axis, npy_intp length, char *s
                       char *buffer, bool is_output)
 {
     npy_intp step = operand->strides[axis], bytes = operand->element_bytes;
-    if (axis + 1 < operand->rank) {
+    if (axis < operand->core_rank) {
         for (npy_intp i = 0; i < length; i++)
             buffer = transfer(operand, axis + 1, operand->shape[axis + 1], strided + i * step,
                               buffer, is_output);
@@ -213,7 +213,7 @@ static npy_intp choose_block(const PyUFuncObject *ufunc, Operand *operands, npy_
 {
     if (separate_outputs(ufunc, operands)) {
         for (int i = 0; i < ufunc->nin; i++)
-            operands[i].is_buffered &= operands[i].rank > 1;
+            operands[i].is_buffered &= operands[i].core_rank > 0;
         return 1;
     }
     npy_intp bytes = 0;
