@@ -28,11 +28,12 @@ static bool reconsider(const Plan *plan)
     return changed;
 }
 
-Plan *plan_region(Planner *planner, const Region *region, Values owned, bool may_tile)
+Plan *plan_region(Planner *planner, const Region *region, const Origin *origin, Values owned,
+                  bool may_tile)
 {
     enum { MOST_ATTEMPTS = 6 };
-    Plan *plan = MAKE(planner->cx, Plan, .planner = planner, .region = region, .owned = owned,
-                      .may_tile = may_tile);
+    Plan *plan = MAKE(planner->cx, Plan, .planner = planner, .region = region, .origin = origin,
+                      .owned = owned, .may_tile = may_tile);
     int attempts = 0;
     do {
         plan_materialize(plan);

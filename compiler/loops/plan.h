@@ -121,7 +121,8 @@ typedef struct {
 struct Plan {
     Planner *planner;
     const Region *region;
-    Values owned; /* the parameters and captures whose memory the region is given */
+    const Origin *origin; /* of the op that runs it */
+    Values owned;         /* the parameters and captures whose memory the region is given */
     bool may_tile;
     Map decisions;
     Tasks tasks;
@@ -135,7 +136,8 @@ Binding *binding_of(Planner *planner, const Value *value);
 Decision *decision_of(const Plan *plan, const Value *value);
 
 /* The owned values must have storages already; the plan gives them new ones in the same places. */
-Plan *plan_region(Planner *planner, const Region *region, Values owned, bool may_tile);
+Plan *plan_region(Planner *planner, const Region *region, const Origin *origin, Values owned,
+                  bool may_tile);
 
 void plan_materialize(Plan *plan);
 void plan_tasks(Plan *plan);

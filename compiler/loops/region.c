@@ -100,7 +100,7 @@ Yield *lower_region(Lowering *l, const LoopBuilder *outer, const Region *region,
     LoopBuilder b = *outer;
     for (int i = 0; i < owned.count; i++)
         binding_of(&l->planner, owned.at[i])->storage = MAKE(b.cx, Storage, .place = places[i]);
-    const Plan *plan = plan_region(&l->planner, region, owned, !l->in_map);
+    const Plan *plan = plan_region(&l->planner, region, b.origin, owned, !l->in_map);
     suggest_destinations(l, plan, destinations);
     FOR_EACH (storage, plan->storages)
         if (storage->users.count == 0)
@@ -108,7 +108,7 @@ Yield *lower_region(Lowering *l, const LoopBuilder *outer, const Region *region,
 
     FOR_EACH (kernel, plan->kernels) {
         const Task *task = kernel->tasks.at[0];
-        b.origin = task->origin ? task->origin : outer->origin;
+        b.origin = task->origin;
         if (task->kind == TASK_OP && task->op->kind == OP_PRINT)
             lower_print(l, &b, task);
         else if (task->kind == TASK_OP && op_info(task->op->kind)->class == CLASS_CONTROL)

@@ -10,8 +10,8 @@ typedef struct {
     const Op *op; /* NULL at the yields */
     const Origin *origin;
     Task *last_effect;
-    Task *task; /* under construction */
-    Map seen;   /* the elements that it is known to read */
+    Task *task;             /* under construction */
+    Map seen, seen_scalars; /* what it is known to read */
 } Lister;
 
 static Binding *binding(const Lister *l, const Value *value)
@@ -39,8 +39,14 @@ static void wait_for(Lister *l, Task *earlier)
 static void wait_for_scalar(void *state, Value *used)
 {
     Lister *l = state;
-    if (used->shape.rank == 0 && used->region == l->plan->region)
-        wait_for(l, binding(l, used)->producer);
+    if (used->shape.rank || used->region != l->plan->region)
+        return;
+    const Binding *bound = binding(l, used);
+    wait_for(l, bound->producer);
+    if (bound->storage && !map_get(&l->seen_scalars, used)) {
+        map_put(l->cx, &l->seen_scalars, used, used);
+        vec_push(l->cx, &l->task->reads, (Touch){.storage = bound->storage});
+    }
 }
 
 static void trace_formula(Lister *l, const Op *op, const Index *index);
@@ -113,7 +119,7 @@ static void trace_formula(Lister *l, const Op *op, const Index *index)
 static Task *begin_task(Lister *l, TaskKind kind)
 {
     l->task = MAKE(l->cx, Task, .kind = kind, .op = l->op, .origin = l->origin);
-    l->seen = (Map){0};
+    l->seen = l->seen_scalars = (Map){0};
     if (l->op)
         ir_visit_uses(l->op, wait_for_scalar, l);
     return l->task;
@@ -554,7 +560,7 @@ static void list_op(Lister *l, const Op *op)
 
 void plan_tasks(Plan *plan)
 {
-    Lister l = {.plan = plan, .cx = plan->planner->cx};
+    Lister l = {.plan = plan, .cx = plan->planner->cx, .origin = plan->origin};
     plan->tasks = (Tasks){0};
     plan->storages = (Storages){0};
     FOR_EACH (value, plan->owned) {
