@@ -5,21 +5,17 @@ import elementary.gamma as _gamma
 import elementary.probability as _probability
 import numpy as np
 from intrinsics import elementwise, result_type
-
-
-def _real(x):
-    x = np.asarray(x)
-    return x if x.dtype.kind == "f" else x.astype(f64)
+from numpy.arguments import as_inexact, promoted
 
 
 def erf(x):
     """The error function."""
-    return _probability.erf(_real(x))
+    return _probability.erf(as_inexact(x))
 
 
 def erfc(x):
     """1 - erf(x), accurate for large x."""
-    return _probability.erfc(_real(x))
+    return _probability.erfc(as_inexact(x))
 
 
 def erfinv(y):
@@ -29,33 +25,33 @@ def erfinv(y):
 
 def ndtr(x):
     """The standard normal distribution function."""
-    return _probability.ndtr(_real(x))
+    return _probability.ndtr(as_inexact(x))
 
 
 def expit(x):
     """The logistic function, 1 / (1 + exp(-x))."""
-    return _exponential.expit(_real(x))
+    return _exponential.expit(as_inexact(x))
 
 
 def logit(x):
     """The inverse of expit, log(x / (1 - x))."""
-    return _probability.logit(_real(x))
+    return _probability.logit(as_inexact(x))
 
 
 def gamma(z):
     """The gamma function."""
-    return _gamma.gamma(_real(z))
+    return _gamma.gamma(as_inexact(z))
 
 
 def gammaln(x):
     """log(abs(gamma(x)))."""
-    x = _real(x)
+    x = as_inexact(x)
     return elementwise("select", x == -np.inf, x, _gamma.gammaln(x))
 
 
 def digamma(z):
     """The derivative of gammaln."""
-    return _gamma.digamma(_real(z))
+    return _gamma.digamma(as_inexact(z))
 
 
 psi = digamma
@@ -63,8 +59,7 @@ psi = digamma
 
 def xlogy(x, y):
     """x * log(y), but 0 where x is 0 and y is not NaN."""
-    dtype = result_type(*[np.asarray(v) if isinstance(v, (list, tuple)) else v for v in (x, y)], 0.0)
-    x, y = np.asarray(x, dtype), np.asarray(y, dtype)
+    x, y = [as_inexact(v) for v in promoted(x, y)]
     return elementwise("select", y != y, y, elementwise("strong_mul", x, np.log(y)))
 
 
@@ -82,7 +77,7 @@ def _finite_peak(x, axis):
 
 def logsumexp(a, axis=None, b=None, keepdims=False, return_sign=False):
     """log(sum(b * exp(a))). With return_sign, the logarithm of its magnitude, and its sign."""
-    a = _real(a)
+    a = as_inexact(a)
     if b is None:
         shift = _finite_peak(a, axis)
         terms = np.exp(a - shift)
@@ -98,13 +93,13 @@ def logsumexp(a, axis=None, b=None, keepdims=False, return_sign=False):
 
 def softmax(x, axis=None):
     """exp(x) / sum(exp(x))."""
-    x = _real(x)
+    x = as_inexact(x)
     terms = np.exp(x - _peak(x, axis))
     return terms * (1 / np.sum(terms, axis=axis, keepdims=True))
 
 
 def log_softmax(x, axis=None):
     """log(softmax(x)), accurate where softmax underflows."""
-    x = _real(x)
+    x = as_inexact(x)
     shifted = x - _finite_peak(x, axis)
     return shifted - np.log(np.sum(np.exp(shifted), axis=axis, keepdims=True))
