@@ -131,6 +131,16 @@ const Size *size_symbol(Context *cx, Atom description)
     return size_atom(cx, context_copy(cx, &description, sizeof description));
 }
 
+static const Size *positive_terms(const Size *a)
+{
+    Term terms[a->term_count + 1];
+    int count = 0;
+    for (int i = 0; i < a->term_count; i++)
+        if (a->terms[i].coefficient > 0)
+            terms[count++] = a->terms[i];
+    return intern(a->cx, a->constant > 0 ? a->constant : 0, terms, count);
+}
+
 static bool same_compound(const void *left, const void *right)
 {
     const Atom *a = left, *b = right;
@@ -145,6 +155,10 @@ const Size *size_compound(AtomKind kind, const Size *left, const Size *right)
     const Size *size = map_find(&size_algebra(cx)->atoms, &key, hash, same_compound);
     if (!size) {
         key.id = cx->next_id++;
+        if (kind == ATOM_POSITIVE_PART) {
+            key.gain = positive_terms(left);
+            key.loss = size_sub(key.gain, left);
+        }
         const Atom *atom = context_copy(cx, &key, sizeof key);
         size = size_atom(cx, atom);
         map_insert(cx, &size_algebra(cx)->atoms, atom, hash, same_compound, size);

@@ -22,6 +22,9 @@ struct Atom {
     struct Stmt *definition; /* or in the loop IR */
     /* ATOM_POSITIVE_PART is max(left, 0); ATOM_QUOTIENT is left // right, and 0 if right is 0. */
     const Size *left, *right;
+    /* For a positive part, left = gain - loss with no negative coefficient in either. Computed as
+     * max(gain, loss) - loss, it gives the right min or max of integers whose difference wraps. */
+    const Size *gain, *loss;
 };
 
 typedef VEC(const Atom *) Atoms;

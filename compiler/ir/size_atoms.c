@@ -187,22 +187,24 @@ const Size *size_if_positive(const Size *a)
 
 /* ---- Reading ---- */
 
+static uint64_t atom_value(const Atom *atom, int64_t (*value_of)(void *, const Atom *), void *state)
+{
+    if (atom->kind == ATOM_SYMBOL)
+        return (uint64_t)value_of(state, atom);
+    bool divides = atom->kind == ATOM_QUOTIENT;
+    int64_t x = size_evaluate(divides ? atom->left : atom->gain, value_of, state);
+    int64_t y = size_evaluate(divides ? atom->right : atom->loss, value_of, state);
+    return divides ? (uint64_t)floor_divide(x, y) : x > y ? (uint64_t)x - (uint64_t)y : 0;
+}
+
 int64_t size_evaluate(const Size *a, int64_t (*value_of)(void *state, const Atom *symbol),
                       void *state)
 {
     uint64_t sum = (uint64_t)a->constant;
     for (int i = 0; i < a->term_count; i++) {
         uint64_t product = (uint64_t)a->terms[i].coefficient;
-        for (int f = 0; f < a->terms[i].degree; f++) {
-            const Atom *atom = a->terms[i].factors[f];
-            int64_t value = atom->kind == ATOM_SYMBOL ? value_of(state, atom)
-                                                      : size_evaluate(atom->left, value_of, state);
-            if (atom->kind == ATOM_POSITIVE_PART && value < 0)
-                value = 0;
-            if (atom->kind == ATOM_QUOTIENT)
-                value = floor_divide(value, size_evaluate(atom->right, value_of, state));
-            product *= (uint64_t)value;
-        }
+        for (int f = 0; f < a->terms[i].degree; f++)
+            product *= atom_value(a->terms[i].factors[f], value_of, state);
         sum += product;
     }
     return (int64_t)sum;

@@ -211,6 +211,18 @@ static LLVMValueRef accumulate(const Emitter *e, OpKind op, LLVMValueRef so_far,
     return so_far ? emit_op(e, op, DT_I64, LLVM_VALUES(so_far, more)) : more;
 }
 
+static LLVMValueRef emit_atom(const Emitter *e, const Atom *atom,
+                              LLVMValueRef (*value_of)(void *, const Atom *), void *state)
+{
+    if (atom->kind == ATOM_SYMBOL)
+        return value_of(state, atom);
+    bool divides = atom->kind == ATOM_QUOTIENT;
+    LLVMValueRef x = emit_polynomial(e, divides ? atom->left : atom->gain, value_of, state);
+    LLVMValueRef y = emit_polynomial(e, divides ? atom->right : atom->loss, value_of, state);
+    return divides ? accumulate(e, OP_FLOORDIV, x, y)
+                   : accumulate(e, OP_SUB, accumulate(e, OP_MAX, x, y), y);
+}
+
 /* Older atoms are combined first, so that what does not change in a loop can be hoisted from it. */
 LLVMValueRef emit_polynomial(const Emitter *e, const Size *size,
                              LLVMValueRef (*value_of)(void *state, const Atom *symbol), void *state)
@@ -219,15 +231,8 @@ LLVMValueRef emit_polynomial(const Emitter *e, const Size *size,
     for (const Term *term = size->terms; term < size->terms + size->term_count; term++) {
         LLVMValueRef product = term->coefficient == 1 ? NULL : l_i64(e, term->coefficient);
         for (int f = 0; f < term->degree; f++) {
-            const Atom *atom = term->factors[f];
-            LLVMValueRef factor = atom->left ? emit_polynomial(e, atom->left, value_of, state)
-                                             : value_of(state, atom);
-            if (atom->kind == ATOM_POSITIVE_PART)
-                factor = accumulate(e, OP_MAX, factor, l_i64(e, 0));
-            else if (atom->kind == ATOM_QUOTIENT)
-                factor = accumulate(e, OP_FLOORDIV, factor,
-                                    emit_polynomial(e, atom->right, value_of, state));
-            product = accumulate(e, OP_MUL, product, factor);
+            product =
+                accumulate(e, OP_MUL, product, emit_atom(e, term->factors[f], value_of, state));
         }
         sum = accumulate(e, OP_ADD, sum, product);
     }
