@@ -457,7 +457,7 @@ static void write_entry(Mlir *m, const Entry *entry, const char *name)
     Tensors declared = {0};
     FOR_EACH (yield, values_slice(body->yields, 0, result_count))
         vec_push(m->cx, &declared, (Tensor){NULL, yield->dtype, yield->shape});
-    mlir_line(m, "func.func public @%s(%s) -> (%s) {", name, text_string(&params),
+    mlir_line(m, "func.func %s @%s(%s) -> (%s) {", string_equal(name, "main") ? "public" : "private", name, text_string(&params),
               mlir_types(m, declared));
 
     mlir_open(m);
@@ -470,7 +470,7 @@ static void write_entry(Mlir *m, const Entry *entry, const char *name)
     mlir_line(m, "} %s", mlir_location(m));
 }
 
-/* A program's only entry is "main", which is what tools run. Of the forms of one entry, the last
+/* A program's only entry is "main", which is what tools run; they ignore the others, being private. Of the forms of one entry, the last
  * has its name, and the others a number too. */
 static const char *symbol_of(Context *cx, const Program *program, int index)
 {
