@@ -17,7 +17,19 @@ from reference import run_stablehlo
 
 CASES = [case for case in find_cases(ROOT / "tests/programs") if case.calls]
 WORKLOADS = find_benchmarks([ROOT / "tests/bench/workloads"])
-SAMPLE = CASES if os.environ.get("XLA_ALL") else CASES[::5]
+# XLA fuses products into sums, flushes subnormals, and rewrites log(exp(x)) and x / c.
+ROUNDED_OTHERWISE = {
+    "nan_and_infinity_survive",
+    "no_fused_multiply_add",
+    "python_numbers_are_weak",
+    "subnormals_and_saturation",
+}
+RUNNABLE = [
+    case
+    for case in CASES
+    if case.path.stem not in ROUNDED_OTHERWISE and "optimised-only" not in case.notes
+]
+SAMPLE = RUNNABLE if os.environ.get("XLA_ALL") else RUNNABLE[::5]
 
 
 def name_of(case):
@@ -32,10 +44,24 @@ def stable(dslc, case, *options):
     return done.stdout
 
 
-def has_sizes_from_values(dslc, case):
+def has_sizes_from_values(dslc, case, options):
     """A size that the signature does not name has a number in the array IR."""
-    text = dslc("dump", case.path, "--stage", "optimized", "-O0", "--entry", "main").stdout
-    return re.search(r"\b(?:[fiu]\d+|bool)\[[^\]]*%", text) is not None
+    done = dslc("dump", case.path, "--stage", "optimized", "-O0", "--entry", "main", *options)
+    return re.search(r"\b(?:[fiu]\d+|bool)\[[^\]]*%", done.stdout) is not None
+
+
+def arguments_and_sizes(case, call):
+    """The arrays for a call, and the options that fix its `int` parameters instead."""
+    entry = next(n for n in ast.parse(case.text).body if getattr(n, "name", "") == "main").args
+    defaults = [ast.unparse(default).lower() for default in entry.defaults]
+    words = call.words + defaults[len(defaults) - len(entry.args) + len(call.words) :]
+    arguments, options = [], []
+    for parameter, word in zip(entry.args, words, strict=True):
+        if ast.unparse(parameter.annotation) == "int" and word.isdigit():
+            options += ["--size", f"{parameter.arg}={word}"]
+        else:
+            arguments.append(read_argument(parameter, word))
+    return arguments, options
 
 
 @pytest.mark.parametrize("case", CASES, ids=name_of)
@@ -48,14 +74,13 @@ def test_it_verifies_and_is_located(dslc, case):
 
 @pytest.mark.parametrize("case", SAMPLE, ids=name_of)
 def test_xla_gives_the_wanted_results(dslc, case):
-    text = stable(dslc, case)
-    if has_sizes_from_values(dslc, case):
-        pytest.skip("sizes depend on values")
-    entry = next(n for n in ast.parse(case.text).body if getattr(n, "name", "") == "main")
-    for call in case.calls:
-        if not call.fails:
-            results = run_stablehlo.run(text, *map(read_argument, entry.args.args, call.words))
-            assert case.check_results(call, [result.tolist() for result in results]) is None
+    for call in (call for call in case.calls if not call.fails):
+        arguments, options = arguments_and_sizes(case, call)
+        text = stable(dslc, case, *options)
+        if has_sizes_from_values(dslc, case, options):
+            pytest.skip("sizes depend on values")
+        results = run_stablehlo.run(text, *arguments)
+        assert case.check_results(call, [result.tolist() for result in results]) is None
 
 
 @pytest.mark.parametrize("workload", WORKLOADS, ids=lambda workload: workload.name)

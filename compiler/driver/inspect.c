@@ -2,47 +2,47 @@
 
 #include "driver/pipeline.h"
 #include "dump/dump.h"
+#include "dump/machine_code.h"
 #include "ir/print.h"
 
 #include <string.h>
 
-static Listing array_ir(Context *cx, const Program *program)
+static Listing array_ir(Context *cx, const Program *program, Backend *backend)
 {
+    PrintOptions options = {.metadata = true, .note = backend ? backend_note : NULL, .state = backend};
     Listing listing = {0};
     FOR_EACH (entry, program->entries) {
         if (listing.count > 0)
             listing_printf(cx, &listing, NULL, "%s", "");
-        ir_list_function(cx, &listing, entry->function, &(PrintOptions){.metadata = true});
+        ir_list_function(cx, &listing, entry->function, &options);
     }
     return listing;
 }
 
-static Listing generated(Context *cx, const Options *options, const Program *program,
-                         BackendOutput output)
+static Listing lowered(Context *cx, const Options *options, const Program *program, Form form)
 {
-    Text text = pipeline_generate(cx, options, program, THROUGH_C_FUNCTIONS, output);
-    Listing listing = {0};
-    for (const char *line = text_string(&text); *line;) {
-        int length = (int)strcspn(line, "\n");
-        listing_printf(cx, &listing, NULL, "%.*s", length, line);
-        line += length + (line[length] != 0);
+    Options with_lines = *options;
+    with_lines.debug_info = form >= FORM_LLVM;
+    Backend *backend = pipeline_lower(cx, &with_lines, program, THROUGH_C_FUNCTIONS);
+    Listing listing;
+    if (form < FORM_LLVM) {
+        listing = form == FORM_LOOPS ? backend_loops(backend) : array_ir(cx, program, backend);
+    } else {
+        Text text = backend_finish(backend, form == FORM_LLVM ? BACKEND_LLVM : BACKEND_ASSEMBLY);
+        Listing marks = backend_marks(backend);
+        listing = (form == FORM_LLVM ? dump_llvm : dump_assembly)(cx, text_string(&text), &marks,
+                                                                  options->debug_info);
     }
+    backend_free(backend);
     return listing;
 }
 
 /* From FORM_OPTIMIZED on, the program must have been optimised. */
 static Listing listing_of(Context *cx, const Options *options, const Program *program, Form form)
 {
-    switch (form) {
-    case FORM_STABLE: return dump_stablehlo(cx, program);
-    case FORM_ORIGINAL:
-    case FORM_OPTIMIZED: return array_ir(cx, program);
-    case FORM_LOOPS: return generated(cx, options, program, BACKEND_LOOPS);
-    case FORM_LLVM: return generated(cx, options, program, BACKEND_LLVM);
-    case FORM_ASM:
-    case FORM_PTX: break;
-    }
-    return generated(cx, options, program, BACKEND_ASSEMBLY);
+    if (form == FORM_STABLE)
+        return dump_stablehlo(cx, program);
+    return form == FORM_ORIGINAL ? array_ir(cx, program, NULL) : lowered(cx, options, program, form);
 }
 
 Outputs inspect_dump(Context *cx, const Options *options, Program *program)

@@ -39,8 +39,8 @@ void pipeline_optimize(Context *cx, const Options *options, Program *program)
     optimize_program(cx, program, options->optimize ? OPTIMIZE_FULL : OPTIMIZE_MINIMAL);
 }
 
-Text pipeline_generate(Context *cx, const Options *options, const Program *program,
-                       Interface interface, BackendOutput output)
+Backend *pipeline_lower(Context *cx, const Options *options, const Program *program,
+                        Interface interface)
 {
     Backend *backend = backend_new(cx, program->name,
                                    &(BackendOptions){.triple = options->triple,
@@ -54,6 +54,13 @@ Text pipeline_generate(Context *cx, const Options *options, const Program *progr
         for (int i = 0; i < names.count; i++)
             interface_add_function(cx, backend, program->entries.at[i], names.at[i]);
     }
+    return backend;
+}
+
+Text pipeline_generate(Context *cx, const Options *options, const Program *program,
+                       Interface interface, BackendOutput output)
+{
+    Backend *backend = pipeline_lower(cx, options, program, interface);
     Text result = backend_finish(backend, output);
     backend_free(backend);
     return result;

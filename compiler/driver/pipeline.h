@@ -14,6 +14,8 @@ typedef enum {
     THROUGH_DESCRIPTOR,  /* dsl_main_module, for the runner or the Python module */
 } Interface;
 
-/* Of an optimised program. */
+/* Both take an optimised program. The caller frees the back end. */
+Backend *pipeline_lower(Context *cx, const Options *options, const Program *program,
+                        Interface interface);
 Text pipeline_generate(Context *cx, const Options *options, const Program *program,
                        Interface interface, BackendOutput output);

@@ -43,8 +43,19 @@ static const char *spelling(OpKind kind, DType dtype)
     }
 }
 
+static bool adds_float_constant(const Op *op)
+{
+    return op && (op->kind == OP_ADD || op->kind == OP_SUB) &&
+           dtype_is_float(op->operands.at[0]->dtype) &&
+           (ir_is_splat(op->operands.at[0], NULL) || ir_is_splat(op->operands.at[1], NULL));
+}
+
 static Tensor write_elementwise(Mlir *m, const Op *op, Tensors x)
 {
+    /* XLA would merge the constants of (x + c) - c, which is how the library rounds. */
+    for (int i = 0; i < x.count && adds_float_constant(op); i++)
+        if (adds_float_constant(op->operands.at[i]->op))
+            x.at[i] = mlir_elementwise(m, "optimization_barrier", TENSORS(x.at[i]));
     const Value *result = op->results.at[0];
     Tensor first = x.at[0];
     switch (op->kind) {
@@ -422,7 +433,7 @@ static Tensors write_ops(Mlir *m, const Region *region)
 
 /* ---- Entries ---- */
 
-/* A size is the dimension of an argument, as one at least must say. */
+/* An integer that is the dimension of an argument is read from there, where refinement knows it. */
 static void read_size(Mlir *m, Value *size, Tensors arguments)
 {
     FOR_EACH (argument, arguments) {
@@ -435,7 +446,6 @@ static void read_size(Mlir *m, Value *size, Tensors arguments)
             return;
         }
     }
-    BUG("no argument has the size %s", size_string(ir_size_of(m->cx, size), NULL, NULL));
 }
 
 static void write_entry(Mlir *m, const Entry *entry, const char *name)
@@ -461,8 +471,9 @@ static void write_entry(Mlir *m, const Entry *entry, const char *name)
               mlir_types(m, declared));
 
     mlir_open(m);
-    FOR_EACH (size, values_slice(body->params, 0, sizes))
-        read_size(m, size, arguments);
+    FOR_EACH (param, body->params)
+        if (param->dtype == DT_I64 && param->shape.rank == 0)
+            read_size(m, param, arguments);
     Tensors results = write_ops(m, body);
     results.count = result_count;
     write_return(m, "return", results);

@@ -1,0 +1,97 @@
+#include "dump/machine_code.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static Strings split_lines(Context *cx, const char *text)
+{
+    Strings lines = {0};
+    while (*text) {
+        size_t length = strcspn(text, "\n");
+        vec_push(cx, &lines, string_copy(cx, text, length));
+        text += length + (text[length] != 0);
+    }
+    return lines;
+}
+
+static bool starts_with(const char *line, const char *start)
+{
+    return strncmp(line, start, strlen(start)) == 0;
+}
+
+/* The number that follows `key` in the line, or 0. */
+static int number_after(const char *line, const char *key)
+{
+    const char *found = strstr(line, key);
+    return found ? (int)strtol(found + strlen(key), NULL, 10) : 0;
+}
+
+static void add_line(Context *cx, Listing *listing, const char *text, const Listing *marks, int mark)
+{
+    ListingLine line = mark > 0 && mark <= marks->count ? marks->at[mark - 1] : (ListingLine){0};
+    line.text = text;
+    vec_push(cx, listing, line);
+}
+
+/* ---- LLVM IR ---- */
+
+/* Where the line's attachment of a location or subprogram starts, or NULL. */
+static const char *debug_attachment(const char *line)
+{
+    const char *found = starts_with(line, "  ") || starts_with(line, "define ") ? line : NULL;
+    return found ? strstr(found, " !dbg !") : NULL;
+}
+
+static const char *without_attachment(Context *cx, const char *line, const char *attachment)
+{
+    const char *rest = attachment + strlen(" !dbg !");
+    return string_printf(cx, "%.*s%s", (int)(attachment - line) - (attachment[-1] == ','), line,
+                         rest + strspn(rest, "0123456789"));
+}
+
+Listing dump_llvm(Context *cx, const char *text, const Listing *marks, bool keep_debug_info)
+{
+    Strings lines = split_lines(cx, text), nodes = {0}; /* printed in order, from !0 */
+    FOR_EACH (line, lines)
+        if (line[0] == '!' && line[1] >= '0' && line[1] <= '9')
+            vec_push(cx, &nodes, line);
+
+    Listing listing = {0};
+    FOR_EACH (line, lines) {
+        const char *attachment = debug_attachment(line);
+        int mark = 0;
+        if (attachment && line[0] == ' ') {
+            const char *location = nodes.at[number_after(attachment, " !dbg !")];
+            mark = number_after(nodes.at[number_after(location, "scope: !")], "discriminator: ");
+        }
+        if (attachment && !keep_debug_info)
+            line = without_attachment(cx, line, attachment);
+        bool is_debug_node = starts_with(line, "!llvm.dbg.cu ") ||
+                             (line[0] == '!' && starts_with(line + strcspn(line + 1, "!"), " !DI"));
+        if (keep_debug_info || !is_debug_node)
+            add_line(cx, &listing, line, marks, mark);
+    }
+    return listing;
+}
+
+/* ---- Assembly ---- */
+
+Listing dump_assembly(Context *cx, const char *text, const Listing *marks, bool keep_debug_info)
+{
+    Listing listing = {0};
+    int mark = 0;
+    bool in_debug_section = false;
+    FOR_EACH (line, split_lines(cx, text)) {
+        bool is_location = starts_with(line, "\t.loc\t");
+        if (is_location || starts_with(line, ".Lfunc_end"))
+            mark = number_after(line, " discriminator ");
+        if (starts_with(line, "\t.section\t") || string_equal(line, "\t.text"))
+            in_debug_section = starts_with(line, "\t.section\t.debug_");
+        bool is_debug = is_location || in_debug_section || starts_with(line, "\t.file\t") ||
+                        starts_with(line, ".Ltmp");
+        bool is_instruction = line[0] == '\t' && line[1] != '.';
+        if (keep_debug_info || !is_debug)
+            add_line(cx, &listing, line, marks, is_instruction ? mark : 0);
+    }
+    return listing;
+}
