@@ -9,7 +9,8 @@
 
 static Listing array_ir(Context *cx, const Program *program, Backend *backend)
 {
-    PrintOptions options = {.metadata = true, .note = backend ? backend_note : NULL, .state = backend};
+    PrintOptions options = {
+        .metadata = true, .note = backend ? backend_note : NULL, .state = backend};
     Listing listing = {0};
     FOR_EACH (entry, program->entries) {
         if (listing.count > 0)
@@ -29,7 +30,7 @@ static Listing lowered(Context *cx, const Options *options, const Program *progr
         listing = form == FORM_LOOPS ? backend_loops(backend) : array_ir(cx, program, backend);
     } else {
         Text text = backend_finish(backend, form == FORM_LLVM ? BACKEND_LLVM : BACKEND_ASSEMBLY);
-        Listing marks = backend_marks(backend);
+        Listing marks = {0};
         listing = (form == FORM_LLVM ? dump_llvm : dump_assembly)(cx, text_string(&text), &marks,
                                                                   options->debug_info);
     }
@@ -42,7 +43,8 @@ static Listing listing_of(Context *cx, const Options *options, const Program *pr
 {
     if (form == FORM_STABLE)
         return dump_stablehlo(cx, program);
-    return form == FORM_ORIGINAL ? array_ir(cx, program, NULL) : lowered(cx, options, program, form);
+    return form == FORM_ORIGINAL ? array_ir(cx, program, NULL)
+                                 : lowered(cx, options, program, form);
 }
 
 Outputs inspect_dump(Context *cx, const Options *options, Program *program)
