@@ -160,7 +160,7 @@ def _round_float(x, digits):
     error = _ir.elementwise("fma", x, scale, -scaled) if digits >= 0 else _ir.elementwise("fma", -scaled, scale, x)
     whole = _ir.elementwise("rint", scaled)
     if abs(scaled - whole) == 0.5 and error != 0:
-        whole = _ir.elementwise("ceil" if error > 0 else "floor", scaled)
+        whole = scaled + (0.5 if error > 0 else -0.5)
     if not abs(scaled) < 2.0**53:
         return x
     return float(whole / scale if digits >= 0 else whole * scale)

@@ -32,20 +32,20 @@ void cell_set(Stager *st, Cell *cell, Object *content)
     cell->content = content;
 }
 
-static const char *quoted_name(Stager *st, const Cell *cell, const char *otherwise)
+static Object *alias_poison(Stager *st, const Cell *sharer)
 {
-    return cell->name ? string_printf(st->cx, "`%s`", cell->name) : otherwise;
-}
-
-static Object *alias_poison(Stager *st, const Cell *updated, const Cell *sharer)
-{
-    const char *name = quoted_name(st, updated, "another one");
-    Diagnostic *d = diag_new(st->cx, "alias", NULL,
-                             "%s may share memory with something that was updated in place, so "
-                             "its contents are not known",
-                             quoted_name(st, sharer, "this"));
-    diag_note(st->cx, d, origin_user(st->at.b.origin)->span, "%s is updated here", name);
-    diag_hint(st->cx, d, "use .copy() where one is taken from the other, or appended to a list");
+    bool guards_rows = sharer->content->kind == OBJ_NONE;
+    Diagnostic *d =
+        guards_rows ? diag_new(st->cx, "alias", NULL,
+                               "an item of this list is updated in place after it is appended, "
+                               "which would change the list too")
+                    : diag_new(st->cx, "alias", NULL,
+                               "%s may share memory with something that has been updated in place",
+                               sharer->name ? string_printf(st->cx, "`%s`", sharer->name) : "this");
+    diag_note(st->cx, d, origin_user(st->at.b.origin)->span, "the update is here");
+    diag_hint(st->cx, d,
+              guards_rows ? "append a .copy() of it"
+                          : "use .copy() where one is taken from the other");
     return object_poison(st, d);
 }
 
@@ -57,7 +57,7 @@ void cell_update(Stager *st, Cell *cell, Object *content)
     for (const Sharer *sharer = cell->sharers; sharer; sharer = sharer->next) {
         spend(st, 1);
         if (sharer->cell->content->kind != OBJ_POISON)
-            cell_set(st, sharer->cell, alias_poison(st, cell, sharer->cell));
+            cell_set(st, sharer->cell, alias_poison(st, sharer->cell));
     }
 }
 

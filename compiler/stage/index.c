@@ -104,7 +104,7 @@ WindowAxis resolve_slice(Stager *st, Object *slice, const Size *size)
     const Size *length = stride_count(st, start, stop, step), *one = size_const(st->cx, 1);
     /* i:i+1 broadcasts whatever the sign of i. */
     if (size_is(step, 1) && spans_one(st, parts[0], parts[1]) && !size_proves_le(length, one))
-        length = size_min(length, one);
+        length = ir_size_of(st->cx, ir_convert(&st->at.b, sizes_ordered(st, one, length), DT_I64));
     return (WindowAxis){start, step, length};
 }
 
