@@ -101,6 +101,7 @@ def test_numbers_round_as_in_python(read, form):
         ("1,2\n3,4,5\n6,7\n", "", "row 2, column 3: the row has 3 cells"),
         ("1,abc\n3,4\n", "", "row 1, column 2: 'abc' is not a number"),
         ("x,y\nfoo,bar\n3,4\n", "", "row 2, column 1: 'foo' is not a number"),
+        ("1.5x\n2\n", "", "row 1, column 1: '1.5x' is not a number"),
         ("NA,NA\n3,4\n", "", "row 1, column 1: 'NA' is not a number"),
         ("x\nabout 1.5\n2\n", "", "row 2, column 1: the row is neither a header nor"),
         ("1,2\n#DIV/0!,4\n", "", "row 2, column 1: '#DIV/0!' is not a number"),

@@ -58,7 +58,7 @@ static Text object_code(Session *s, Interface interface)
 
 static const char *executable(Session *s)
 {
-    return link_executable(s->cx, &s->options, object_code(s, THROUGH_DESCRIPTOR));
+    return link_executable(s->cx, &s->options, object_code(s, THROUGH_RUNNER));
 }
 
 /* A native program takes over the process, from a file that has already been removed. */

@@ -46,8 +46,9 @@ Backend *pipeline_lower(Context *cx, const Options *options, const Program *prog
                                    &(BackendOptions){.triple = options->triple,
                                                      .cpu = options->cpu,
                                                      .optimize = options->optimize,
-                                                     .debug_info = options->debug_info});
-    if (interface == THROUGH_DESCRIPTOR) {
+                                                     .debug_info = options->debug_info,
+                                                     .profile = interface == THROUGH_RUNNER});
+    if (interface != THROUGH_C_FUNCTIONS) {
         interface_add_descriptor(cx, backend, describe_program(cx, program), "dsl_main_module");
     } else {
         Strings names = header_function_names(cx, program);

@@ -11,7 +11,8 @@ void pipeline_optimize(Context *cx, const Options *options, Program *program);
 /* How callers reach the entries. */
 typedef enum {
     THROUGH_C_FUNCTIONS, /* those of the header */
-    THROUGH_DESCRIPTOR,  /* dsl_main_module, for the runner or the Python module */
+    THROUGH_DESCRIPTOR,  /* dsl_main_module */
+    THROUGH_RUNNER,      /* the same, with the timers of --profile */
 } Interface;
 
 /* Both take an optimised program. The caller frees the back end. */

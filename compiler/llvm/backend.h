@@ -11,6 +11,7 @@ typedef struct {
     const char *cpu;    /* NULL for the building machine */
     bool optimize;      /* fusion, lanes and threads; -O0 turns it off */
     bool debug_info;
+    bool profile; /* timers for --profile, which need the runner */
 } BackendOptions;
 
 typedef struct Backend Backend;

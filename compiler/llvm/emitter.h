@@ -53,6 +53,8 @@ typedef struct {
     bool is_rare;       /* the ends of a loop, where size matters more than speed */
 } Lanes;
 
+typedef struct Site Site;
+
 /* Where a buffer is. */
 typedef struct {
     LLVMValueRef pointer;
@@ -71,6 +73,7 @@ typedef struct {
     const Origin *origin;
     Map values, memories;
     Lanes lanes;
+    Site *site; /* that is being timed for --profile, or NULL */
 } Emitter;
 
 /* ---- machine.c ---- */
@@ -178,6 +181,13 @@ void emit_loop_on_lanes(Emitter *e, const Stmt *stmt);
 LLVMValueRef emit_entry(Backend *backend, const LoopFunction *function);
 LLVMValueRef emit_apply(Emitter *e, const Stmt *stmt);
 void emit_loop_on_threads(Emitter *e, const Stmt *stmt);
+
+/* ---- profile.c: all do nothing without the option ---- */
+
+void profile_begin_entry(Emitter *e, const LoopFunction *function);
+/* Around each statement. A NULL one ends the entry. */
+void profile_begin(Emitter *e, const Stmt *stmt);
+void profile_end(Emitter *e, const Stmt *stmt);
 
 /* ---- debug.c: all do nothing without debug_info ---- */
 

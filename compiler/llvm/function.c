@@ -77,7 +77,9 @@ LLVMValueRef emit_entry(Backend *backend, const LoopFunction *function)
     FOR_EACH (param, function->params)
         if (param.buffer && param.buffer->kind == BUFFER_RESULT)
             ((Memory *)map_get(&e.memories, param.buffer))->is_slot = true;
+    profile_begin_entry(&e, function);
     emit_block(&e, function->body);
+    profile_end(&e, NULL);
     return end_function(&e, l_i32(&e, 0));
 }
 

@@ -227,6 +227,8 @@ void emit_block(Emitter *e, const Block *block)
 {
     FOR_EACH (stmt, block->stmts) {
         debug_locate(e, stmt->origin);
+        profile_begin(e, stmt);
         emit_statement(e, stmt);
+        profile_end(e, stmt);
     }
 }

@@ -84,6 +84,8 @@ Command runner_parse_command(Session *session, const dsl_module *module, int arg
             takes_options = false;
         else if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0)
             command.wants_help = true;
+        else if (strcmp(word, "--profile") == 0)
+            command.wants_profile = true;
         else
             runner_fail(session, STATUS_USAGE, "unknown option %s\nhint: --help lists the options",
                         runner_quote(session, word, strlen(word)));
@@ -105,8 +107,10 @@ static void write_doc(FILE *out, const char *doc, const char *indent)
 void runner_write_help(Session *session, const Command *command, FILE *out)
 {
     const dsl_module *module = command->module;
-    fprintf(out, "usage: %s [--entry NAME] ARG ... [-o FILE] [--threads N] [--bench RUNS]\n\n",
-            session->program);
+    fprintf(
+        out,
+        "usage: %s [--entry NAME] ARG ... [-o FILE] [--threads N] [--bench RUNS] [--profile]\n\n",
+        session->program);
     if (module->doc) {
         write_doc(out, module->doc, "");
         fputc('\n', out);

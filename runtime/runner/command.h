@@ -11,7 +11,7 @@ typedef struct {
     const char *output; /* or NULL */
     int threads;        /* or 0 */
     int bench_runs;     /* or 0 */
-    bool wants_help;
+    bool wants_help, wants_profile;
 } Command;
 
 /* An entry with its arguments, and then its results. */
@@ -40,7 +40,8 @@ typedef struct {
     double median, least; /* in seconds */
 } Timing;
 
-/* Makes the call, and with --bench repeats and times it. Leaves the results in `call`. */
+/* Makes the call, and with --bench or --profile repeats and times it. Leaves the results in `call`.
+ */
 Timing runner_execute(Session *session, const Command *command, Call *call);
 
 /* Fails if the results cannot be written where the command says. */

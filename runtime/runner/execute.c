@@ -4,6 +4,7 @@
  * Only `place_values`, `restore` and `collect_results` know where the values live. A target with
  * memory of its own uploads, copies and downloads there. */
 #include "runner/command.h"
+#include "runner/profile.h"
 
 #include <malloc.h>
 #include <stdlib.h>
@@ -121,6 +122,19 @@ static Timing benchmark(Execution *e, int runs)
     return (Timing){(times[(runs - 1) / 2] + times[runs / 2]) / 2, times[0]};
 }
 
+/* After a benchmark, it makes as many calls again, so that its timers do not slow those. */
+static void profile(Execution *e, int bench_runs)
+{
+    int calls = bench_runs ? bench_runs : 1;
+    for (int i = 0; i < calls; i++) {
+        if (bench_runs)
+            restore(e);
+        runner_profile_begin();
+        call_once(e);
+    }
+    runner_write_profile(e->session, calls, e->session->errors);
+}
+
 Timing runner_execute(Session *session, const Command *command, Call *call)
 {
     Execution e = {.session = session, .call = call, .features = command->module->features};
@@ -133,7 +147,9 @@ Timing runner_execute(Session *session, const Command *command, Call *call)
     Timing timing = {0};
     if (command->bench_runs)
         timing = benchmark(&e, command->bench_runs);
-    else
+    if (command->wants_profile)
+        profile(&e, command->bench_runs);
+    else if (!command->bench_runs)
         call_once(&e);
     collect_results(&e);
     return timing;
