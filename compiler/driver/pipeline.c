@@ -49,11 +49,11 @@ Backend *pipeline_lower(Context *cx, const Options *options, const Program *prog
                                                      .debug_info = options->debug_info,
                                                      .profile = interface == THROUGH_RUNNER});
     if (interface != THROUGH_C_FUNCTIONS) {
-        interface_add_descriptor(cx, backend, describe_program(cx, program), "dsl_main_module");
+        interface_add_descriptor(backend, describe_program(cx, program), "dsl_main_module");
     } else {
         Strings names = header_function_names(cx, program);
         for (int i = 0; i < names.count; i++)
-            interface_add_function(cx, backend, program->entries.at[i], names.at[i]);
+            interface_add_function(backend, program->entries.at[i], names.at[i]);
     }
     return backend;
 }

@@ -101,6 +101,11 @@ LLVMValueRef l_all(const Emitter *e, LLVMValueRef mask)
     return mask_is(e, mask, LLVMIntEQ, -1);
 }
 
+LLVMValueRef l_constant_record(const Emitter *e, LlvmValues fields)
+{
+    return LLVMConstStructInContext(e->llvm, fields.at, (unsigned)fields.count, false);
+}
+
 LLVMValueRef l_string(const Emitter *e, const char *text)
 {
     LLVMValueRef global = map_get_string(&e->backend->strings, text);

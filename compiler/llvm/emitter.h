@@ -104,6 +104,7 @@ LLVMValueRef l_ramp(const Emitter *e, int bits, int first, int step, int width);
 LLVMValueRef l_lanes(const Emitter *e, LLVMValueRef vector, int first, int step, int width);
 LLVMValueRef l_any(const Emitter *e, LLVMValueRef mask);
 LLVMValueRef l_all(const Emitter *e, LLVMValueRef mask);
+LLVMValueRef l_constant_record(const Emitter *e, LlvmValues fields);
 LLVMValueRef l_string(const Emitter *e, const char *text);
 /* The user's place, for a message. */
 LLVMValueRef l_location(const Emitter *e);

@@ -4,61 +4,23 @@
 
 #include "ir/entry.h"
 #include "support/words.h"
+#include "llvm/emitter.h"
 
-#include <llvm-c/Core.h>
 #include <stddef.h>
 #include <string.h>
 
-typedef VEC(LLVMValueRef) LlvmValues;
-
-#define LLVM_VALUES(...)                         \
-    ((LlvmValues){(LLVMValueRef[]){__VA_ARGS__}, \
-                  sizeof((LLVMValueRef[]){__VA_ARGS__}) / sizeof(LLVMValueRef), 0})
-
-typedef struct {
-    Context *cx;
-    Backend *backend;
-    LLVMModuleRef module;
-    LLVMContextRef llvm;
-    LLVMBuilderRef builder;
-    LLVMTypeRef pointer, status, word;
-} Emitter;
-
 /* The builder must be disposed of. */
-static Emitter emitter_new(Context *cx, Backend *backend)
+static Emitter emitter_new(Backend *backend)
 {
-    LLVMModuleRef module = backend_module(backend);
-    LLVMContextRef llvm = LLVMGetModuleContext(module);
-    return (Emitter){cx,
-                     backend,
-                     module,
-                     llvm,
-                     LLVMCreateBuilderInContext(llvm),
-                     .pointer = LLVMPointerTypeInContext(llvm, 0),
-                     .status = LLVMInt32TypeInContext(llvm),
-                     .word = LLVMInt64TypeInContext(llvm)};
+    return (Emitter){backend, backend->cx, backend->llvm,
+                     .builder = LLVMCreateBuilderInContext(backend->llvm)};
 }
 
 /* ---- Constants ---- */
 
-static LLVMValueRef word(const Emitter *e, int64_t value)
-{
-    return LLVMConstInt(e->word, (uint64_t)value, true);
-}
-
-static LLVMValueRef status(const Emitter *e, dsl_status value)
-{
-    return LLVMConstInt(e->status, value, false);
-}
-
-static LLVMValueRef record(const Emitter *e, LlvmValues fields)
-{
-    return LLVMConstStructInContext(e->llvm, fields.at, (unsigned)fields.count, false);
-}
-
 static LLVMValueRef define_constant(const Emitter *e, const char *name, LLVMValueRef value)
 {
-    LLVMValueRef global = LLVMAddGlobal(e->module, LLVMTypeOf(value), name);
+    LLVMValueRef global = LLVMAddGlobal(e->backend->module, LLVMTypeOf(value), name);
     LLVMSetInitializer(global, value);
     LLVMSetGlobalConstant(global, true);
     return global;
@@ -75,17 +37,17 @@ static LLVMValueRef address_of(const Emitter *e, LLVMValueRef value)
 static LLVMValueRef string(const Emitter *e, const char *text)
 {
     if (!text)
-        return LLVMConstNull(e->pointer);
+        return LLVMConstNull(l_pointer_type(e));
     return address_of(e, LLVMConstStringInContext2(e->llvm, text, strlen(text), false));
 }
 
 /* The address of `count` values of `element`, an expression in `i`. */
-#define TABLE(e, count, element)                    \
-    ({                                              \
-        LlvmValues elements_ = {0};                 \
-        for (int i = 0; i < (count); i++)           \
-            vec_push((e)->cx, &elements_, element); \
-        address_of(e, record(e, elements_));        \
+#define TABLE(e, count, element)                        \
+    ({                                                  \
+        LlvmValues elements_ = {0};                     \
+        for (int i = 0; i < (count); i++)               \
+            vec_push((e)->cx, &elements_, element);     \
+        address_of(e, l_constant_record(e, elements_)); \
     })
 
 static LLVMValueRef features(const Emitter *e)
@@ -95,57 +57,26 @@ static LLVMValueRef features(const Emitter *e)
 
 /* ---- Functions ---- */
 
-static LLVMBasicBlockRef add_block(const Emitter *e, LLVMValueRef function)
+static void begin_function(Emitter *e, const char *name, LLVMTypeRef type)
 {
-    return LLVMAppendBasicBlockInContext(e->llvm, function, "");
-}
-
-static LLVMValueRef begin_function(const Emitter *e, const char *name, LLVMTypeRef type)
-{
-    LLVMValueRef function = LLVMAddFunction(e->module, name, type);
-    LLVMPositionBuilderAtEnd(e->builder, add_block(e, function));
-    return function;
+    e->function = LLVMAddFunction(e->backend->module, name, type);
+    LLVMPositionBuilderAtEnd(e->builder, l_block(e, "entry"));
 }
 
 /* The two functions of a variant each take four pointers. */
-static LLVMValueRef begin_variant_function(const Emitter *e, const Entry *entry, const char *role,
+static LLVMValueRef begin_variant_function(Emitter *e, const Entry *entry, const char *role,
                                            LLVMTypeRef result)
 {
-    LLVMTypeRef parameters[] = {e->pointer, e->pointer, e->pointer, e->pointer};
-    LLVMValueRef function =
-        begin_function(e, string_printf(e->cx, "%s.%s", entry->name, role),
-                       LLVMFunctionType(result, parameters, COUNT_OF(parameters), false));
-    LLVMSetLinkage(function, LLVMInternalLinkage);
-    return function;
-}
-
-static LLVMValueRef call_runtime(const Emitter *e, const char *name, LLVMTypeRef result,
-                                 LlvmValues arguments)
-{
-    LLVMTypeRef *types = NEW_ARRAY(e->cx, LLVMTypeRef, arguments.count);
-    for (int i = 0; i < arguments.count; i++)
-        types[i] = LLVMTypeOf(arguments.at[i]);
-    LLVMTypeRef type = LLVMFunctionType(result, types, (unsigned)arguments.count, false);
-    LLVMValueRef callee = LLVMGetNamedFunction(e->module, name);
-    return LLVMBuildCall2(e->builder, type,
-                          callee ? callee : LLVMAddFunction(e->module, name, type), arguments.at,
-                          (unsigned)arguments.count, "");
-}
-
-/* The call is kept out of line: that saves compiling the entry in a caller's instruction set. */
-static LLVMValueRef call_entry(const Emitter *e, LLVMValueRef code, LlvmValues arguments)
-{
-    LLVMValueRef call = LLVMBuildCall2(e->builder, LLVMGlobalGetValueType(code), code, arguments.at,
-                                       (unsigned)arguments.count, "");
-    unsigned noinline = LLVMGetEnumAttributeKindForName("noinline", strlen("noinline"));
-    LLVMAddCallSiteAttribute(call, LLVMAttributeFunctionIndex,
-                             LLVMCreateEnumAttribute(e->llvm, noinline, 0));
-    return call;
+    LLVMTypeRef pointer = l_pointer_type(e), parameters[] = {pointer, pointer, pointer, pointer};
+    begin_function(e, string_printf(e->cx, "%s.%s", entry->name, role),
+                   LLVMFunctionType(result, parameters, COUNT_OF(parameters), false));
+    LLVMSetLinkage(e->function, LLVMInternalLinkage);
+    return e->function;
 }
 
 static LLVMValueRef offset_by(const Emitter *e, LLVMValueRef address, size_t bytes)
 {
-    LLVMValueRef offset = word(e, (int64_t)bytes);
+    LLVMValueRef offset = l_i64(e, (int64_t)bytes);
     return LLVMBuildGEP2(e->builder, LLVMInt8TypeInContext(e->llvm), address, &offset, 1, "");
 }
 
@@ -165,7 +96,8 @@ typedef struct {
 
 static LLVMValueRef load_size(const Frame *f, int index)
 {
-    return load(f->e, f->e->word, offset_by(f->e, f->sizes, sizeof(int64_t) * (size_t)index));
+    return load(f->e, l_int_type(f->e, 64),
+                offset_by(f->e, f->sizes, sizeof(int64_t) * (size_t)index));
 }
 
 static LLVMValueRef field_address(const Frame *f, int value, size_t field)
@@ -175,7 +107,7 @@ static LLVMValueRef field_address(const Frame *f, int value, size_t field)
 
 static LLVMValueRef load_data(const Frame *f, int value)
 {
-    return load(f->e, f->e->pointer, field_address(f, value, offsetof(dsl_array, data)));
+    return load(f->e, l_pointer_type(f->e), field_address(f, value, offsetof(dsl_array, data)));
 }
 
 static LLVMValueRef symbol_in_frame(void *state, const Atom *symbol)
@@ -183,10 +115,10 @@ static LLVMValueRef symbol_in_frame(void *state, const Atom *symbol)
     const Frame *f = state;
     int index = symbol->value->index, sizes = f->entry->size_names.count;
     return index < sizes ? load_size(f, index)
-                         : load(f->e, f->e->word, load_data(f, index - sizes));
+                         : load(f->e, l_int_type(f->e, 64), load_data(f, index - sizes));
 }
 
-static LLVMValueRef shapes_function(const Emitter *e, const Entry *entry)
+static LLVMValueRef shapes_function(Emitter *e, const Entry *entry)
 {
     LLVMValueRef function =
         begin_variant_function(e, entry, "shapes", LLVMVoidTypeInContext(e->llvm));
@@ -205,10 +137,10 @@ static LLVMValueRef shapes_function(const Emitter *e, const Entry *entry)
     return function;
 }
 
-static LLVMValueRef call_function(const Emitter *e, const Entry *entry)
+static LLVMValueRef call_function(Emitter *e, const Entry *entry)
 {
     LLVMValueRef code = backend_add_entry(e->backend, entry);
-    LLVMValueRef function = begin_variant_function(e, entry, "call", e->status);
+    LLVMValueRef function = begin_variant_function(e, entry, "call", l_int_type(e, 32));
     Frame frame = {e, entry, LLVMGetParam(function, 1), LLVMGetParam(function, 2)};
     LlvmValues arguments = {0};
     vec_push(e->cx, &arguments, LLVMGetParam(function, 0));
@@ -222,10 +154,10 @@ static LLVMValueRef call_function(const Emitter *e, const Entry *entry)
                      load(e, type, field_address(&frame, i, offsetof(dsl_array, shape))));
         } else {
             LLVMValueRef data = load_data(&frame, i);
-            vec_push(e->cx, &arguments, type == e->pointer ? data : load(e, type, data));
+            vec_push(e->cx, &arguments, type == l_pointer_type(e) ? data : load(e, type, data));
         }
     }
-    LLVMBuildRet(e->builder, call_entry(e, code, arguments));
+    LLVMBuildRet(e->builder, l_call(e, code, arguments));
     return function;
 }
 
@@ -233,59 +165,63 @@ static LLVMValueRef call_function(const Emitter *e, const Entry *entry)
 
 static LLVMValueRef dimension_record(const Emitter *e, const dsl_dimension *d)
 {
-    return record(e, LLVM_VALUES(string(e, d->text), word(e, d->size), word(e, (int64_t)d->uses)));
+    return l_constant_record(
+        e, LLVM_VALUES(string(e, d->text), l_i64(e, d->size), l_i64(e, (int64_t)d->uses)));
 }
 
 static LLVMValueRef parameter_record(const Emitter *e, const dsl_parameter *p)
 {
     LLVMValueRef dimensions = TABLE(e, p->rank, dimension_record(e, &p->dimensions[i]));
-    return record(e, LLVM_VALUES(string(e, p->name), string(e, p->default_text), word(e, p->dtype),
-                                 word(e, p->rank), dimensions, word(e, p->is_python_number),
-                                 word(e, p->is_updated)));
+    return l_constant_record(e,
+                             LLVM_VALUES(string(e, p->name), string(e, p->default_text),
+                                         l_i64(e, p->dtype), l_i64(e, p->rank), dimensions,
+                                         l_i64(e, p->is_python_number), l_i64(e, p->is_updated)));
 }
 
 static LLVMValueRef result_record(const Emitter *e, const dsl_result *r)
 {
-    return record(e, LLVM_VALUES(word(e, r->dtype), word(e, r->rank), word(e, r->is_sized),
-                                 word(e, r->is_python_number)));
+    return l_constant_record(e, LLVM_VALUES(l_i64(e, r->dtype), l_i64(e, r->rank),
+                                            l_i64(e, r->is_sized), l_i64(e, r->is_python_number)));
 }
 
 static LLVMValueRef tree_record(const Emitter *e, const dsl_tree *t)
 {
     LLVMValueRef children = TABLE(e, t->child_count, tree_record(e, &t->children[i]));
-    return record(
-        e, LLVM_VALUES(word(e, t->kind), string(e, t->key), word(e, t->child_count), children));
+    return l_constant_record(
+        e, LLVM_VALUES(l_i64(e, t->kind), string(e, t->key), l_i64(e, t->child_count), children));
 }
 
-static LLVMValueRef variant_record(const Emitter *e, const dsl_variant *v)
+static LLVMValueRef variant_record(Emitter *e, const dsl_variant *v)
 {
     LLVMValueRef size_names = TABLE(e, v->size_count, string(e, v->size_names[i]));
     LLVMValueRef parameters = TABLE(e, v->parameter_count, parameter_record(e, &v->parameters[i]));
     LLVMValueRef results = TABLE(e, v->result_count, result_record(e, &v->results[i]));
     LLVMValueRef tree = address_of(e, tree_record(e, v->result_tree));
     LLVMValueRef shapes = shapes_function(e, v->user), call = call_function(e, v->user);
-    return record(e, LLVM_VALUES(word(e, v->size_count), size_names, word(e, v->parameter_count),
-                                 parameters, word(e, v->result_count), results, tree, shapes, call,
-                                 LLVMConstNull(e->pointer)));
+    return l_constant_record(e, LLVM_VALUES(l_i64(e, v->size_count), size_names,
+                                            l_i64(e, v->parameter_count), parameters,
+                                            l_i64(e, v->result_count), results, tree, shapes, call,
+                                            LLVMConstNull(l_pointer_type(e))));
 }
 
-static LLVMValueRef entry_record(const Emitter *e, const dsl_entry *n)
+static LLVMValueRef entry_record(Emitter *e, const dsl_entry *n)
 {
     LLVMValueRef variants = TABLE(e, n->variant_count, variant_record(e, &n->variants[i]));
-    return record(e, LLVM_VALUES(string(e, n->name), string(e, n->doc), string(e, n->signature),
-                                 string(e, n->ufunc_signature), string(e, n->ufunc_identity),
-                                 word(e, n->variant_count), variants));
+    return l_constant_record(e, LLVM_VALUES(string(e, n->name), string(e, n->doc),
+                                            string(e, n->signature), string(e, n->ufunc_signature),
+                                            string(e, n->ufunc_identity),
+                                            l_i64(e, n->variant_count), variants));
 }
 
-void interface_add_descriptor(Context *cx, Backend *backend, const dsl_module *description,
-                              const char *symbol)
+void interface_add_descriptor(Backend *backend, const dsl_module *description, const char *symbol)
 {
-    Emitter emitter = emitter_new(cx, backend), *e = &emitter;
+    Emitter emitter = emitter_new(backend), *e = &emitter;
     LLVMValueRef entries =
         TABLE(e, description->entry_count, entry_record(e, &description->entries[i]));
     LlvmValues fields = LLVM_VALUES(string(e, description->name), string(e, description->doc),
-                                    features(e), word(e, description->entry_count), entries);
-    LLVMSetVisibility(define_constant(e, symbol, record(e, fields)), LLVMHiddenVisibility);
+                                    features(e), l_i64(e, description->entry_count), entries);
+    LLVMSetVisibility(define_constant(e, symbol, l_constant_record(e, fields)),
+                      LLVMHiddenVisibility);
     LLVMDisposeBuilder(e->builder);
 }
 
@@ -293,17 +229,9 @@ void interface_add_descriptor(Context *cx, Backend *backend, const dsl_module *d
 
 static void run_on_any_processor(const Emitter *e, LLVMValueRef function)
 {
-    bool is_x86 = strncmp(LLVMGetTarget(e->module), "x86_64", strlen("x86_64")) == 0;
+    bool is_x86 = strncmp(LLVMGetTarget(e->backend->module), "x86_64", strlen("x86_64")) == 0;
     LLVMAddTargetDependentFunctionAttr(function, "target-cpu", is_x86 ? "x86-64" : "generic");
     LLVMAddTargetDependentFunctionAttr(function, "target-features", "");
-}
-
-/* Goes on in a new block, or else to `otherwise`. */
-static void require(const Emitter *e, LLVMValueRef condition, LLVMBasicBlockRef otherwise)
-{
-    LLVMBasicBlockRef next = add_block(e, LLVMGetBasicBlockParent(otherwise));
-    LLVMBuildCondBr(e->builder, condition, next, otherwise);
-    LLVMPositionBuilderAtEnd(e->builder, next);
 }
 
 static LLVMValueRef symbol_in_parameters(void *function, const Atom *symbol)
@@ -314,7 +242,7 @@ static LLVMValueRef symbol_in_parameters(void *function, const Atom *symbol)
 /* A number that is negative if a size or a dimension of a parameter is. */
 static LLVMValueRef union_of_sizes(const Emitter *e, const Entry *entry, LLVMValueRef function)
 {
-    LLVMValueRef bits = word(e, 0);
+    LLVMValueRef bits = l_i64(e, 0);
     for (int i = 0; i < entry->size_names.count; i++)
         bits = LLVMBuildOr(e->builder, bits, LLVMGetParam(function, 1 + (unsigned)i), "");
     for (int i = 0; i < entry->params.count; i++) {
@@ -328,40 +256,43 @@ static LLVMValueRef union_of_sizes(const Emitter *e, const Entry *entry, LLVMVal
     return bits;
 }
 
-static void end_call(const Emitter *e, LLVMValueRef context, LLVMValueRef outcome)
+/* Calls one of the runtime's functions that take the context where the others take a worker. */
+static LLVMValueRef call_with_context(Emitter e, const char *name, LLVMTypeRef result,
+                                      LLVMValueRef argument)
 {
-    LLVMBuildRet(e->builder,
-                 call_runtime(e, "dsl_call_end", e->status, LLVM_VALUES(context, outcome)));
+    e.worker = LLVMGetParam(e.function, 0);
+    return l_runtime(&e, name, result, LLVM_VALUES(argument));
 }
 
-void interface_add_function(Context *cx, Backend *backend, const Entry *entry, const char *symbol)
+static void end_call(const Emitter *e, LLVMValueRef status)
+{
+    LLVMBuildRet(e->builder, call_with_context(*e, "dsl_call_end", l_int_type(e, 32), status));
+}
+
+void interface_add_function(Backend *backend, const Entry *entry, const char *symbol)
 {
     LLVMValueRef code = backend_add_entry(backend, entry);
-    Emitter emitter = emitter_new(cx, backend), *e = &emitter;
-    LLVMValueRef function = begin_function(e, symbol, LLVMGlobalGetValueType(code));
-    run_on_any_processor(e, function);
-    LLVMBasicBlockRef unfit = add_block(e, function), negative = add_block(e, function);
+    Emitter emitter = emitter_new(backend), *e = &emitter;
+    e->origin = entry->function->origin;
+    begin_function(e, symbol, LLVMGlobalGetValueType(code));
+    run_on_any_processor(e, e->function);
 
-    LLVMValueRef context = LLVMGetParam(function, 0);
-    LLVMValueRef worker =
-        call_runtime(e, "dsl_call_begin", e->pointer, LLVM_VALUES(context, features(e)));
-    require(e, LLVMBuildIsNotNull(e->builder, worker, ""), unfit);
-    LLVMValueRef sizes = union_of_sizes(e, entry, function);
-    require(e, LLVMBuildICmp(e->builder, LLVMIntSGE, sizes, word(e, 0), ""), negative);
-    LlvmValues arguments = {0};
-    for (unsigned i = 0; i < LLVMCountParams(function); i++)
-        vec_push(cx, &arguments, i == 0 ? worker : LLVMGetParam(function, i));
-    end_call(e, context, call_entry(e, code, arguments));
+    e->worker = call_with_context(*e, "dsl_call_begin", l_pointer_type(e), features(e));
+    LLVMBasicBlockRef next = l_on_failure(e, LLVMBuildIsNull(e->builder, e->worker, ""));
+    LLVMBuildRet(e->builder, l_i32(e, DSL_RUNTIME_ERROR));
+    l_enter(e, next);
 
-    LLVMPositionBuilderAtEnd(e->builder, unfit);
-    LLVMBuildRet(e->builder, status(e, DSL_RUNTIME_ERROR));
+    LLVMValueRef sizes = union_of_sizes(e, entry, e->function);
+    next = l_on_failure(e, LLVMBuildICmp(e->builder, LLVMIntSLT, sizes, l_i64(e, 0), ""));
+    LLVMValueRef message = string(e, string_printf(e->cx, "%s was given a negative size", symbol));
+    end_call(e, l_runtime(e, "dsl_fault", l_int_type(e, 32),
+                          LLVM_VALUES(l_i32(e, DSL_VALUE_ERROR), l_location(e), message,
+                                      string(e, NULL))));
+    l_enter(e, next);
 
-    LLVMPositionBuilderAtEnd(e->builder, negative);
-    LLVMValueRef location = string(e, origin_location(cx, entry->function->origin));
-    LLVMValueRef message = string(e, string_printf(cx, "%s was given a negative size", symbol));
-    end_call(e, context,
-             call_runtime(e, "dsl_fault", e->status,
-                          LLVM_VALUES(worker, status(e, DSL_VALUE_ERROR), location, message,
-                                      LLVMConstNull(e->pointer))));
+    LlvmValues arguments = LLVM_VALUES(e->worker);
+    for (unsigned i = 1; i < LLVMCountParams(e->function); i++)
+        vec_push(e->cx, &arguments, LLVMGetParam(e->function, i));
+    end_call(e, l_call(e, code, arguments));
     LLVMDisposeBuilder(e->builder);
 }

@@ -6,9 +6,8 @@
 
 /* Defines `symbol` as a dsl_module like `description`, in which each variant's `user` is its Entry,
  * with the shape and call functions that the runner and the Python module use. */
-void interface_add_descriptor(Context *cx, Backend *backend, const dsl_module *description,
-                              const char *symbol);
+void interface_add_descriptor(Backend *backend, const dsl_module *description, const char *symbol);
 
 /* Defines the entry's function of the C header: a dsl_context, then what backend_add_entry takes.
  */
-void interface_add_function(Context *cx, Backend *backend, const Entry *entry, const char *symbol);
+void interface_add_function(Backend *backend, const Entry *entry, const char *symbol);

@@ -95,8 +95,7 @@ static int compare_shares(const void *left, const void *right)
 
 static LLVMValueRef define_record(const Emitter *e, LlvmValues fields)
 {
-    LLVMValueRef value =
-        LLVMConstStructInContext(e->llvm, fields.at, (unsigned)fields.count, false);
+    LLVMValueRef value = l_constant_record(e, fields);
     LLVMValueRef global = LLVMAddGlobal(e->backend->module, LLVMTypeOf(value), "profile");
     LLVMSetInitializer(global, value);
     LLVMSetLinkage(global, LLVMPrivateLinkage);

@@ -82,7 +82,10 @@ Command runner_parse_command(Session *session, const dsl_module *module, int arg
             command.words[command.word_count++] = word;
         else if (strcmp(word, "--") == 0)
             takes_options = false;
-        else if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0)
+        else if (strcmp(word, "  --profile      show the time of each kernel and source line, on "
+                              "standard error\n"
+                              "  --help ") == 0 ||
+                 strcmp(word, "-h") == 0)
             command.wants_help = true;
         else if (strcmp(word, "--profile") == 0)
             command.wants_profile = true;
