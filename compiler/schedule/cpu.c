@@ -13,6 +13,7 @@ typedef struct {
     Context *cx;
     const Processor *processor;
     bool optimize;
+    LoopFunction *chunk_length;
 } Scheduler;
 
 static void give_lanes(void *state, Stmt *loop)
@@ -61,30 +62,56 @@ static const Size *work_per_chunk(Context *cx, const Loop *loop)
     return work;
 }
 
+/* chunk_length(trips, unit, work, work_per_chunk): a positive multiple of the unit, or all trips.
+ */
+static LoopFunction *define_chunk_length(Context *cx, const Origin *origin)
+{
+    enum { TRIPS, UNIT, WORK, PER_CHUNK, PARAMS };
+    LoopFunction *f =
+        MAKE(cx, LoopFunction, .name = "chunk_length", .origin = origin, .body = NEW(cx, Block));
+    LoopBuilder b = {cx, f->body, origin, 0};
+    const Size *params[PARAMS];
+    for (int i = 0; i < PARAMS; i++) {
+        Stmt *param = loop_new(&b, (Stmt){.kind = STMT_PARAMETER, .dtype = DT_I64});
+        vec_push(cx, &f->params, (LoopParam){.scalar = param});
+        params[i] = loop_size_of(cx, param);
+    }
+    Access length = loop_variable(&b, loop_index(&b, params[TRIPS]));
+    Stmt *is_large =
+        loop_open_if(&b, loop_on_sizes(&b, OP_LE, size_scale(params[PER_CHUNK], 2), params[WORK]));
+    LoopBuilder large = loop_inside(&b, is_large, 0);
+    Stmt *wanted = loop_on_sizes(&large, OP_MIN, size_floordiv(params[WORK], params[PER_CHUNK]),
+                                 size_const(cx, MOST_CHUNKS));
+    const Size *units =
+        size_ceildiv(size_ceildiv(params[TRIPS], params[UNIT]), loop_size_of(cx, wanted));
+    loop_store(&large, &length, loop_index(&large, size_mul(units, params[UNIT])));
+    loop_append(&b, is_large);
+    f->result = loop_binary(&b, OP_MAX, loop_load(&b, &length), loop_index(&b, size_const(cx, 1)));
+    return f;
+}
+
 /* Sets how many chunks there are, at least one, and how many trips each but the last has. */
-static void divide_trips(const LoopBuilder *b, const Loop *loop, const Size *work,
+static void divide_trips(Scheduler *s, const LoopBuilder *b, const Loop *loop, const Size *work,
                          const Size **chunks, const Size **trips)
 {
     Context *cx = b->cx;
-    const Size *one = size_const(cx, 1), *most = size_const(cx, MOST_CHUNKS);
-    const Size *per_chunk = work_per_chunk(cx, loop);
-    Access chunk_count = loop_variable(b, loop_index(b, one));
-    Access trip_count = loop_variable(b, loop_index(b, loop->count));
+    const Size *one = size_const(cx, 1);
+    const Size *sizes[] = {loop->count,
+                           size_const(cx, loop->lanes ? loop->lanes * loop->unroll : 1), work,
+                           work_per_chunk(cx, loop)};
+    Stmts arguments = {0};
+    for (int i = 0; i < COUNT_OF(sizes); i++)
+        vec_push(cx, &arguments, loop_index(b, sizes[i]));
+    if (!s->chunk_length)
+        s->chunk_length = define_chunk_length(cx, b->origin);
+    *trips = loop_bounded_size(cx, loop_apply(b, s->chunk_length, arguments), one, NULL);
 
-    Stmt *is_large = loop_open_if(b, loop_on_sizes(b, OP_LE, size_scale(per_chunk, 2), work));
-    LoopBuilder large = loop_inside(b, is_large, 0);
-    Stmt *wanted = loop_on_sizes(&large, OP_MIN, size_floordiv(work, per_chunk), most);
-    const Size *unit = size_const(cx, loop->lanes ? loop->lanes * loop->unroll : 1);
-    const Size *units = size_ceildiv(size_ceildiv(loop->count, unit), loop_size_of(cx, wanted));
-    Stmt *each = loop_index(&large, size_mul(units, unit));
-    loop_store(&large, &trip_count, each);
-    loop_store(
-        &large, &chunk_count,
-        loop_index(&large, size_ceildiv(loop->count, loop_bounded_size(cx, each, one, NULL))));
-    loop_append(b, is_large);
-
-    *chunks = loop_bounded_size(cx, loop_load(b, &chunk_count), one, most);
-    *trips = loop_bounded_size(cx, loop_load(b, &trip_count), size_const(cx, 0), NULL);
+    Access count = loop_variable(b, loop_index(b, one));
+    Stmt *is_split = loop_open_if(b, loop_on_sizes(b, OP_LT, *trips, loop->count));
+    LoopBuilder split = loop_inside(b, is_split, 0);
+    loop_store(&split, &count, loop_index(&split, size_ceildiv(loop->count, *trips)));
+    loop_append(b, is_split);
+    *chunks = loop_bounded_size(cx, loop_load(b, &count), one, size_const(cx, MOST_CHUNKS));
 }
 
 /* Treats the chunks as a binary heap, and combines each into its parent, from the last. */
@@ -108,7 +135,7 @@ static void append_threaded(Scheduler *s, const LoopBuilder *b, Stmt *stmt, cons
     Context *cx = b->cx;
     Loop *loop = stmt->loop;
     const Size *chunks, *trips;
-    divide_trips(b, loop, work, &chunks, &trips);
+    divide_trips(s, b, loop, work, &chunks, &trips);
     Stmt *outer = loop_open_range(b, chunks);
     outer->loop->threaded = true;
     LoopBuilder inside = loop_inside(b, outer, 0);
@@ -182,7 +209,7 @@ static void give_lanes_in_block(Scheduler *s, const Block *block)
 void schedule_for_cpu(Context *cx, LoopFunction *function, const Processor *processor,
                       bool optimize)
 {
-    Scheduler s = {cx, processor, optimize};
+    Scheduler s = {.cx = cx, .processor = processor, .optimize = optimize};
     if (optimize)
         find_independent_loops(cx, function->body);
     give_lanes_in_block(&s, function->body);
