@@ -171,6 +171,9 @@ C_FILES = $(filter %.c %.h,$(FILES))
 PYTHON_FILES = $(filter %.py,$(FILES))
 TYPED_FILES = $(filter-out tests/test_% tests/bench/%/cases.py,$(PYTHON_FILES))
 LLVM_TOOLS = $(shell $(LLVM_CONFIG) --bindir)
+# Versions of clang-format disagree, so the layout of C is the newest one's, and only it checks that.
+CLANG_FORMAT = $(if $(filter $(firstword $(LLVM_VERSIONS)).%,$(LLVM_FOUND)),$(LLVM_TOOLS)/clang-format, \
+	echo "skipping clang-format, which needs LLVM $(firstword $(LLVM_VERSIONS))"; :)
 PYTHON_FLAGS = -DMODULE_INIT=PyInit_module $(shell $(PYTHON) -c 'import numpy, sysconfig; \
 	print("-isystem", sysconfig.get_path("include"), "-isystem", numpy.get_include())')
 TIDY := $(addprefix tidy/,$(filter %.c,$(FILES)))
@@ -189,13 +192,13 @@ $(TIDY): tidy/%: $(GRAMMAR_HEADERS) llvm venv
 		$(if $(filter runtime/python/%,$*),$(PYTHON_FLAGS))
 
 lint: $(TIDY) llvm venv
-	@$(if $(C_FILES),$(LLVM_TOOLS)/clang-format --dry-run --Werror $(C_FILES))
+	@$(if $(C_FILES),$(CLANG_FORMAT) --dry-run --Werror $(C_FILES))
 	$(if $(PYTHON_FILES),$(PYTHON) -m ruff check --quiet $(PYTHON_FILES))
 	$(if $(PYTHON_FILES),$(PYTHON) -m ruff format --quiet --diff $(PYTHON_FILES))
 	$(if $(TYPED_FILES),$(PYTHON) -m mypy $(TYPED_FILES))
 
 format: llvm venv
-	$(if $(C_FILES),$(LLVM_TOOLS)/clang-format -i $(C_FILES))
+	$(if $(C_FILES),$(CLANG_FORMAT) -i $(C_FILES))
 	$(if $(PYTHON_FILES),$(PYTHON) -m ruff format --quiet $(PYTHON_FILES))
 
 # ---- Shipping ----
