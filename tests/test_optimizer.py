@@ -97,3 +97,25 @@ def test_ranges_as_indexes_need_no_gather_or_scatter(optimized):
         return y, x[np.arange(n - 1) + 1]
     """
     assert not {"gather", "scatter"} & set(names(optimized("x: f64[n, k], labels: i64[n]", body)))
+
+
+def test_a_branch_makes_checks_needless(optimized):
+    body = """
+        for i in range(n):
+            if i > 0 and i + 1 < n:
+                y[i] = x[i - 1] + x[i + 1]
+    """
+    assert not any("check(" in op for op in optimized("x: f64[n], y: f64[n]", body))
+
+
+def test_affine_indexes_are_tested_before_their_loops(optimized):
+    body = """
+        total = 0.0
+        for i in range(rows):
+            for j in range(columns):
+                total += x[i * columns + j]
+        return total
+    """
+    ops = optimized("x: f64[n], rows: int, columns: int", body)
+    innermost = names(ops, 3)
+    assert "if" in names(ops) and innermost[:3] == ["slice", "add", "yield"] and "check" in innermost

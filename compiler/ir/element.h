@@ -12,3 +12,6 @@ typedef struct {
 Positions ir_positions(Context *cx, const Shape *shape);
 /* The element at those positions, or NULL if it is not a short polynomial in them. */
 const Size *ir_element_size(Context *cx, Value *value, const Positions *positions);
+/* The same, but also NULL if computing it may have wrapped, which a `size` op is trusted not to.
+ * A scalar needs no positions. */
+const Size *ir_exact_size(Context *cx, Value *value, const Positions *positions);

@@ -10,6 +10,8 @@ static const struct {
 } passes[] = {
     {"unrolling loops", unroll_loops},
     {"solving recurrences", solve_recurrences},
+    {"using known bounds", use_known_bounds},
+    {"versioning loops", version_loops},
     {"hoisting invariants", hoist_invariants},
     {"carrying elements", carry_elements},
     {"stacking rows", stack_rows},

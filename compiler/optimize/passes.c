@@ -76,7 +76,7 @@ static bool offer_loop(Cloner *c, Builder *b, const Op *op)
     return true;
 }
 
-static bool has_loop(const Region *region)
+bool has_loop(const Region *region)
 {
     FOR_EACH (op, region->ops)
         if (is_loop(op) ||

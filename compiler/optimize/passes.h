@@ -9,6 +9,8 @@ Function *inline_calls(Context *cx, const Function *function,
                        Function *(*prepare)(void *state, const Function *applied), void *state);
 const Function *unroll_loops(Context *cx, const Function *function);
 const Function *solve_recurrences(Context *cx, const Function *function);
+const Function *use_known_bounds(Context *cx, const Function *function);
+const Function *version_loops(Context *cx, const Function *function);
 const Function *hoist_invariants(Context *cx, const Function *function);
 const Function *carry_elements(Context *cx, const Function *function);
 const Function *stack_rows(Context *cx, const Function *function);
@@ -23,6 +25,8 @@ int carried_count(const Op *loop);
 Value *counter_of(const Op *loop);
 /* Whether the loop makes at least one trip. */
 Value *loop_runs(Builder *b, const Op *loop);
+
+bool has_loop(const Region *region);
 
 /* `loop` has its operands, attributes and body, but is in no region and has no results. A rule
  * either returns false, or builds something else and gives a value for each yield of the body. */
