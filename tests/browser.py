@@ -97,6 +97,12 @@ class Browser:
             self.send("Input.dispatchMouseEvent", type=kind, button="left", clickCount=1, **place)
         self.settle()
 
+    def choose_file(self, selector, path):
+        found = self.send("Runtime.evaluate", expression=f"{elements(selector)}[0]")["result"]
+        self.send("DOM.setFileInputFiles", files=[str(path)], objectId=found["objectId"])
+        while self.evaluate(f"{elements(selector)}[0].value"):
+            self.settle()
+
     def prefer(self, scheme):
         features = [{"name": "prefers-color-scheme", "value": scheme}]
         self.send("Emulation.setEmulatedMedia", features=features)

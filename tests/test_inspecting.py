@@ -140,6 +140,13 @@ def test_the_pointer_lights_counterparts_and_follows_imports(page):
     assert page.texts("#source .linked") == [PARTS.splitlines()[4]]
 
 
+def test_a_profile_is_laid_over_the_source(dslc, source, page):
+    profile = dslc.path / "profile.txt"
+    profile.write_text(dslc("run", source, "[1,2]", "[[1,2],[3,4]]", "--profile").stderr)
+    page.choose_file("#profile", profile)
+    assert page.texts("#source .row[data-share$='%']")[0] == MAIN.splitlines()[6]
+
+
 def test_light_and_dark(page):
     backgrounds = set()
     for scheme in ("light", "dark"):

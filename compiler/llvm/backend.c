@@ -95,10 +95,6 @@ Text backend_finish(Backend *backend, BackendOutput output)
 {
     Text text = {0};
     debug_finish(backend);
-    if (output == BACKEND_LOOPS) {
-        Listing listing = backend_loops(backend);
-        return listing_text(backend->cx, &listing);
-    }
     optimize_module(backend);
     if (output == BACKEND_LLVM) {
         char *printed = LLVMPrintModuleToString(backend->module);

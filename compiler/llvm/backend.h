@@ -41,8 +41,10 @@ LLVMValueRef backend_size(Backend *backend, LLVMBuilderRef builder, const Size *
 OpNote backend_note(void *backend, const Op *op);
 /* The scheduled loop IR of the entries so far. */
 Listing backend_loops(const Backend *backend);
+/* With debug_info: a location whose discriminator is k has the origin and kernel of line k - 1. */
+Listing backend_marks(const Backend *backend);
 
-typedef enum { BACKEND_LOOPS, BACKEND_LLVM, BACKEND_ASSEMBLY, BACKEND_OBJECT } BackendOutput;
+typedef enum { BACKEND_LLVM, BACKEND_ASSEMBLY, BACKEND_OBJECT } BackendOutput;
 
 /* Verifies and optimises the module, and gives it in one form. Call it once. With debug_info, the
  * LLVM IR has !dbg locations and the assembly has .loc lines, both in the user's sources. */

@@ -7,6 +7,8 @@
 typedef struct DebugInfo {
     LLVMDIBuilderRef builder;
     LLVMMetadataRef unit;
+    Listing marks;
+    Map mark_numbers; /* of origins */
 } DebugInfo;
 
 static void add_flag(const Backend *backend, const char *name, unsigned value)
@@ -54,16 +56,38 @@ void debug_begin_function(Emitter *e)
     debug_locate(e, e->origin);
 }
 
+static unsigned mark_of(Context *cx, DebugInfo *debug, const Origin *origin)
+{
+    const int *number = map_get(&debug->mark_numbers, origin);
+    if (!number) {
+        vec_push(cx, &debug->marks, (ListingLine){.origin = origin});
+        number = context_copy(cx, &debug->marks.count, sizeof(int));
+        map_put(cx, &debug->mark_numbers, origin, number);
+    }
+    return (unsigned)*number;
+}
+
+Listing backend_marks(const Backend *backend)
+{
+    const DebugInfo *debug = backend->debug;
+    FOR_EACH (line, backend_loops(backend)) {
+        const int *number = line.kernel ? map_get(&debug->mark_numbers, line.origin) : NULL;
+        if (number)
+            debug->marks.at[*number - 1].kernel = line.kernel;
+    }
+    return debug->marks;
+}
+
 void debug_locate(Emitter *e, const Origin *origin)
 {
     e->origin = origin;
     if (!e->scope)
         return;
-    const DebugInfo *debug = e->backend->debug;
+    DebugInfo *debug = e->backend->debug;
     Span span = origin_user(origin)->span;
     Position position = source_position(span.source, span.begin);
-    LLVMMetadataRef scope =
-        LLVMDIBuilderCreateLexicalBlockFile(debug->builder, e->scope, file_of(debug, origin), 0);
+    LLVMMetadataRef scope = LLVMDIBuilderCreateLexicalBlockFile(
+        debug->builder, e->scope, file_of(debug, origin), mark_of(e->cx, debug, origin));
     LLVMSetCurrentDebugLocation2(
         e->builder, LLVMDIBuilderCreateDebugLocation(e->llvm, (unsigned)position.line,
                                                      (unsigned)position.column, scope, NULL));
