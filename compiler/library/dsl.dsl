@@ -1,11 +1,6 @@
 """The names that need no import."""
-
-from intrinsics import elementwise, function_object
-
-
-def custom_jvp(f, nondiff_argnums=()):
-    return function_object(f, defjvp=lambda rule: rule, defjvps=lambda *rules: None)
-
-
-def stop_gradient(x):
-    return elementwise("stop_gradient", x)
+import dsl.random as random
+from dsl.custom import checkpoint, custom_jvp, custom_vjp, stop_gradient
+from dsl.derivatives import grad, hessian, jacfwd, jacrev, jvp, linear_transpose, linearize, value_and_grad, vjp
+from dsl.mapping import guvectorize, vectorize, vmap
+from dsl.trees import tree_leaves, tree_map

@@ -31,8 +31,8 @@ struct Stager {
     const char *stack_base;
     VEC(struct Change) journal;
     struct Modules *modules;
-    struct Transforms *transforms; /* made on first use by transform.c */
-    Builder root;                  /* the entry's function, where the user's modules run too */
+    struct Transformer *transformer; /* made on first use by transform.c */
+    Builder root;                    /* the entry's function, where the user's modules run too */
     Builder library; /* where the library's modules run; values are copied out when used */
     Map scopes;      /* the names of a scope to its analysis */
     Map signatures;  /* a native to its parameters */

@@ -1,0 +1,30 @@
+/* A cotangent while its terms are still being collected.
+ *
+ * A term for part of an array stays apart as a patch until the total is wanted. Patches that tile
+ * the array are then concatenated, those that cover most of it are read through padding (so the
+ * adjoint of a stencil is one stencil), and the rest are added last, in place. */
+#pragma once
+
+#include "ir/builder.h"
+
+typedef struct {
+    const Window *window; /* or NULL, and then as for a scatter: */
+    Values indexes;
+    Value *part;
+} Patch;
+
+/* Zeroed, it is zero. */
+typedef struct {
+    Value *dense;
+    VEC(Patch) patches;
+} Adjoint;
+
+bool adjoint_is_zero(const Adjoint *adjoint);
+void adjoint_add(Builder *b, Adjoint *adjoint, Value *term);
+/* The window is copied. */
+void adjoint_add_window(Builder *b, Adjoint *adjoint, const Window *window, Value *part);
+void adjoint_add_patch(Builder *b, Adjoint *adjoint, Patch patch);
+/* Adds everything up, and keeps that as the one term. */
+Value *adjoint_total(Builder *b, Adjoint *adjoint, DType dtype, const Shape *shape);
+
+bool window_takes_whole_axis(const Window *window, const Shape *shape, int axis);
