@@ -143,7 +143,7 @@ static Value *compare_integers(Stager *st, OpKind kind, Object *a, Object *b, DT
         return compare_mixed_signs(st, kind, a, b);
     DType dtype = all_fit ? promoted : DT_I64;
     Value *proved = NULL;
-    if (dtype == DT_I64 && is_integer_scalar(st, a) && is_integer_scalar(st, b))
+    if (dtype == DT_I64 && is_weak(a) && is_weak(b))
         proved =
             compare_sizes(st, kind, expect_size(st, a, "a number"), expect_size(st, b, "a number"));
     return proved ? proved : binary_as(st, kind, a, b, dtype);

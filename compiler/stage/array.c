@@ -271,16 +271,18 @@ static Shape without_ones(const Shape *shape)
     return rest;
 }
 
-Object *array_reshape(Stager *st, Object *array, const Shape *shape)
+Object *array_reshape(Stager *st, Object *array, const Shape *shape, bool contiguous)
 {
     Shape from = array_shape(st, array), before = without_ones(&from), after = without_ones(shape);
-    if (shape_equal(&from, shape))
+    bool is_view = array_is_contiguous(array) ||
+                   (!contiguous && (before.rank <= 1 || shape_equal(&before, &after)));
+    if (is_view && shape_equal(&from, shape))
         return viewed(st, array->cell, array->view);
-    if (array_is_contiguous(array) || before.rank <= 1 || shape_equal(&before, &after))
+    if (is_view)
         return with_view(st, array,
                          (View){.kind = VIEW_RESHAPE, .shape = *shape, .is_contiguous = true});
     Object *copy = array_new(st, ir_reshape(&st->at.b, array_read(st, array), shape));
-    copy->cell->is_strided = true;
+    copy->cell->is_strided = !contiguous;
     cell_share(st, copy->cell, array->cell);
     return copy;
 }

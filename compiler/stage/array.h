@@ -32,8 +32,9 @@ Object *array_window(Stager *st, Object *array, const Window *window);
 Object *array_transpose(Stager *st, Object *array, Axes permutation);
 /* Axis k becomes axis axes[k] of `rank`, and the others have size 1. */
 Object *array_expand(Stager *st, Object *array, Axes axes, int rank);
-/* Where NumPy might copy instead, the result is a copy that is a sharer of the storage. */
-Object *array_reshape(Stager *st, Object *array, const Shape *shape);
+/* Where NumPy might copy instead, as it does to make a result `contiguous`, the result is a copy
+ * that is a sharer of the storage. */
+Object *array_reshape(Stager *st, Object *array, const Shape *shape, bool contiguous);
 Object *array_cast_shape(Stager *st, Object *array, const Shape *shape);
 /* Aligned on the right. The view is read-only. */
 Object *array_broadcast(Stager *st, Object *array, const Shape *shape);

@@ -65,7 +65,7 @@ static void describe_array(Stager *st, const Path *path, Form *form, Object *arr
     }
     form->dtype = array_dtype(st, array);
     form->shape = outer_shape(path, array_shape(st, array));
-    form->is_strided = form->shape.rank > 1 && !array_is_contiguous(array);
+    form->is_strided = !array_is_contiguous(array);
 }
 
 static Form *conflict_form(Stager *st, Diagnostic *conflict)
@@ -182,6 +182,16 @@ Form *form_copy(Stager *st, const Form *form)
     FOR_EACH (part, form->parts)
         vec_push(st->cx, &copy->parts, form_copy(st, part));
     return copy;
+}
+
+bool form_has_varying_size(const Form *form)
+{
+    bool varies = false;
+    for (int axis = 0; axis < form->shape.rank; axis++)
+        varies |= !form->shape.dims[axis];
+    FOR_EACH (part, form->parts)
+        varies |= form_has_varying_size(part);
+    return varies;
 }
 
 Diagnostic *form_conflict(const Form *form)
@@ -391,13 +401,11 @@ static void make_row(Stager *st, Form **item, Form *rows, const char *what)
             make_row(st, &form->parts.at[i], rows, what);
 }
 
-static bool has_varying_size(const Form *form)
+static bool has_varying_length(const Form *form)
 {
-    bool varies = false;
-    for (int axis = 0; axis < form->shape.rank; axis++)
-        varies |= !form->shape.dims[axis];
+    bool varies = form->kind == FORM_ROWS && !form->shape.dims[0];
     FOR_EACH (part, form->parts)
-        varies |= has_varying_size(part);
+        varies |= has_varying_length(part);
     return varies;
 }
 
@@ -411,10 +419,10 @@ static bool add_rows(Stager *st, Form **rows, Forms items, const char *what)
         changed |= widen(&(Widening){st, what, true}, row, item);
     }
     Diagnostic *conflict = form_conflict(*row);
-    if (!conflict && has_varying_size(*row)) {
+    if (!conflict && has_varying_length(*row)) {
         conflict = diag_new(st->cx, "unequal-rows", st->at.b.origin,
-                            "%s grows at run time, so its items must have one shape, but their "
-                            "sizes may differ",
+                            "%s grows at run time, so its items must have one shape, but they are "
+                            "lists whose lengths may differ",
                             what);
         diag_hint(st->cx, conflict, "join the parts as you go, with np.concatenate");
     }
@@ -510,5 +518,8 @@ Form *form_of_cell(Stager *st, const Path *path, const Cell *cell)
 
 const char *cell_description(Stager *st, const Cell *cell)
 {
-    return cell->name ? string_printf(st->cx, "`%s`", cell->name) : "the result";
+    if (cell->name)
+        return string_printf(st->cx, "`%s`", cell->name);
+    ObjectKind kind = cell->content ? cell->content->kind : OBJ_DEAD;
+    return kind == OBJ_ITEMS ? "this list" : kind == OBJ_ENTRIES ? "this dict" : "the result";
 }

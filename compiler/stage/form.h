@@ -61,6 +61,7 @@ bool form_widen(Stager *st, Form **form, Form *other, const char *what);
 /* The content of a list as FORM_ROWS, or a conflict. */
 Form *form_as_rows(Stager *st, Form *content, const char *what);
 Form *form_copy(Stager *st, const Form *form);
+bool form_has_varying_size(const Form *form);
 /* Why nothing can be built for the form as a whole, or NULL. */
 Diagnostic *form_conflict(const Form *form);
 

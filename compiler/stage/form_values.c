@@ -5,6 +5,7 @@
 #include "stage/broadcast.h"
 #include "stage/convert.h"
 #include "stage/list.h"
+#include "stage/number.h"
 
 /* The type of one array of FORM_ROWS. */
 typedef struct {
@@ -46,29 +47,90 @@ static Shape known_or_empty(Stager *st, Shape shape)
     return shape;
 }
 
+static const char item_sizes[] =
+    "a list that grows at run time needs items of one shape, but their sizes";
+
 /* Casts to the sizes that are given, which only rows can fail to have. */
 static Value *with_sizes(Stager *st, Value *value, Shape shape)
 {
-    for (int axis = 0; axis < shape.rank; axis++)
-        shape.dims[axis] = shape.dims[axis]
-                               ? same_size(st, shape.dims[axis], value->shape.dims[axis],
-                                           "the sizes of the items of a list")
-                               : value->shape.dims[axis];
+    for (int axis = 0; axis < shape.rank; axis++) {
+        const Size *actual = value->shape.dims[axis];
+        shape.dims[axis] =
+            shape.dims[axis] ? same_size(st, shape.dims[axis], actual, item_sizes) : actual;
+    }
     return ir_cast_shape(&st->at.b, value, &shape);
+}
+
+static void push_with_sizes(Stager *st, const Shape *form_shape, Value *value, Values *values)
+{
+    for (int axis = 0; axis < form_shape->rank; axis++)
+        if (!form_shape->dims[axis])
+            vec_push(st->cx, values, ir_size(&st->at.b, value->shape.dims[axis]));
+    vec_push(st->cx, values, value);
 }
 
 static void gather_numeric(Stager *st, const Form *form, Object *object, Values *values)
 {
     Builder *b = &st->at.b;
+    if (!is_dead(object) && object->kind == OBJ_INT && dtype_is_integer(form->dtype) &&
+        !number_fits(object, form->dtype))
+        refuse(st, "overflow-error", form->weak ? NULL : "convert the other values with int()",
+               "a variable here is the int %.60s on one path and %s on another, which cannot hold "
+               "that",
+               number_string(st, object), dtype_name(form->dtype));
     Shape fallback = known_or_empty(st, form->shape);
     Value *value = is_dead(object)                ? ir_full(b, form->dtype, &SCALAR_SHAPE, 0)
                    : object->kind == OBJ_ELEMENTS ? value_here(st, object->value)
                                                   : value_as(st, object, form->dtype);
     value = value->shape.rank ? with_sizes(st, value, form->shape) : ir_splat(b, value, &fallback);
-    for (int axis = 0; axis < form->shape.rank; axis++)
-        if (!form->shape.dims[axis])
-            vec_push(st->cx, values, ir_size(b, value->shape.dims[axis]));
-    vec_push(st->cx, values, value);
+    push_with_sizes(st, &form->shape, value, values);
+}
+
+/* Gives a form of rows the sizes of the next columns, where its own vary. */
+static void fix_sizes(Form *row, Values *columns)
+{
+    if (row->kind == FORM_NUMBER || row->kind == FORM_ARRAY) {
+        const Shape *shape = &columns->at[0]->shape;
+        for (int back = 1; back <= row->shape.rank; back++)
+            row->shape.dims[row->shape.rank - back] = shape->dims[shape->rank - back];
+        *columns = values_slice(*columns, 1, columns->count);
+    }
+    FOR_EACH (part, row->parts)
+        fix_sizes(part, columns);
+}
+
+/* The values of one item, without the sizes before them. */
+static Values gather_row(Stager *st, const Form *row, Object *item)
+{
+    Values all = {0}, leaves = {0};
+    form_gather(st, row, item, &all);
+    Columns columns = {0};
+    find_columns(st, row, SCALAR_SHAPE, &columns);
+    int next = 0;
+    FOR_EACH (column, columns) {
+        for (int axis = 0; axis < column.shape.rank; axis++)
+            next += !column.shape.dims[axis];
+        vec_push(st->cx, &leaves, all.at[next++]);
+    }
+    return leaves;
+}
+
+/* Rows in the shape of those that follow them. Until there is one, their sizes mean nothing. */
+static Value *shaped_like(Stager *st, Value *rows, const Value *later)
+{
+    Builder *b = &st->at.b;
+    Shape shape = later->shape;
+    shape.dims[0] = rows->shape.dims[0];
+    for (int axis = 1; axis < shape.rank; axis++) {
+        const Size *old = rows->shape.dims[axis];
+        if (old != shape.dims[axis])
+            require(st,
+                    ir_binary(b, OP_OR, sizes_equal(st, old, shape.dims[axis]),
+                              sizes_equal(st, shape.dims[0], size_const(st->cx, 0))),
+                    FAULT_VALUE, string_printf(st->cx, "%s differ: {} and {}", item_sizes),
+                    VALUES(ir_size(b, old), ir_size(b, shape.dims[axis])));
+    }
+    return ir_reshape(b, rows, &shape);
 }
 
 Values form_gather_columns(Stager *st, const Form *form, Object *content)
@@ -76,20 +138,21 @@ Values form_gather_columns(Stager *st, const Form *form, Object *content)
     Builder *b = &st->at.b;
     Values *items = NEW_ARRAY(st->cx, Values, content->items.count), gathered = {0};
     for (int i = 0; i < content->items.count; i++)
-        form_gather(st, form->parts.at[0], content->items.at[i], &items[i]);
+        items[i] = gather_row(st, form->parts.at[0], content->items.at[i]);
     FOR_EACH (column, columns_of(st, form, NULL)) {
-        Values parts = {0}, rows = {0};
+        Values rows = {0};
+        for (int i = 0; i < content->items.count; i++)
+            vec_push(
+                st->cx, &rows,
+                with_sizes(st, items[i].at[gathered.count], items[0].at[gathered.count]->shape));
+        Value *all = rows.count ? stack_values(st, rows) : NULL;
         if (content->rows && content->rows->columns.count) {
             Value *earlier = ir_convert(b, content->rows->columns.at[gathered.count], column.dtype);
-            vec_push(st->cx, &parts, with_sizes(st, earlier, column.shape));
+            all = all ? ir_concat(b, VALUES(shaped_like(st, earlier, all), all), 0)
+                      : with_sizes(st, earlier, column.shape);
         }
-        for (int i = 0; i < content->items.count; i++)
-            vec_push(st->cx, &rows, items[i].at[gathered.count]);
-        if (rows.count)
-            vec_push(st->cx, &parts, stack_values(st, rows));
         Shape empty = known_or_empty(st, column.shape);
-        vec_push(st->cx, &gathered,
-                 parts.count ? ir_concat(b, parts, 0) : ir_full(b, column.dtype, &empty, 0));
+        vec_push(st->cx, &gathered, all ? all : ir_full(b, column.dtype, &empty, 0));
     }
     return gathered;
 }
@@ -100,15 +163,18 @@ static void gather_rows(Stager *st, const Form *form, Object *content, Values *v
     const Size *count =
         is_dead(content) ? known_or_empty(st, form->shape).dims[0] : content_length(st, content);
     if (form->shape.dims[0])
-        count = same_size(st, form->shape.dims[0], count, "the lengths of the items of a list");
+        count = same_size(st, form->shape.dims[0], count, item_sizes);
     else
         vec_push(st->cx, values, ir_size(b, count));
     Values columns = is_dead(content) ? NO_VALUES : form_gather_columns(st, form, content);
     int next = 0;
-    FOR_EACH (column, columns_of(st, form, count))
-        vec_push(st->cx, values,
-                 is_dead(content) ? ir_full(b, column.dtype, &column.shape, 0)
-                                  : ir_cast_shape(b, columns.at[next++], &column.shape));
+    FOR_EACH (column, columns_of(st, form, count)) {
+        Shape shape = is_dead(content) ? known_or_empty(st, column.shape) : columns.at[next]->shape;
+        shape.dims[0] = count;
+        Value *value = is_dead(content) ? ir_full(b, column.dtype, &shape, 0)
+                                        : ir_cast_shape(b, columns.at[next++], &shape);
+        push_with_sizes(st, &column.shape, value, values);
+    }
 }
 
 static void gather_optional(Stager *st, const Form *form, Object *object, Values *values)
@@ -207,12 +273,16 @@ static Object *build_numeric(Stager *st, const Form *form, Supply *supply)
 
 static Object *build_rows(Stager *st, const Form *form, Supply *supply)
 {
-    Rows *rows = MAKE(st->cx, Rows, .row = form_copy(st, form->parts.at[0]),
-                      .count = take_sizes(st, supply, form->shape).dims[0]);
+    Form *row = form_copy(st, form->parts.at[0]);
+    Rows *rows =
+        MAKE(st->cx, Rows, .row = row, .count = take_sizes(st, supply, form->shape).dims[0]);
     FOR_EACH (column, columns_of(st, form, rows->count)) {
-        Value *value = take(st, supply, column.dtype, &column.shape);
-        vec_push(st->cx, &rows->columns, ir_cast_shape(&st->at.b, value, &column.shape));
+        Shape shape = take_sizes(st, supply, column.shape);
+        vec_push(st->cx, &rows->columns,
+                 ir_cast_shape(&st->at.b, take(st, supply, column.dtype, &shape), &shape));
     }
+    Values columns = rows->columns;
+    fix_sizes(row, &columns);
     rows->guard = built_cell(st, form, supply, st->none);
     rows->guard->name = NULL;
     return list_content(st, rows, (Objects){0});

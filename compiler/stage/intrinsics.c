@@ -72,7 +72,21 @@ static Object *intrinsic_copy(Stager *st, Object *const arg[])
     Value *value = value_of(st, arg[0]);
     if (!value->shape.rank && arg[1] && expect_constant_bool(st, arg[1], "a flag"))
         return array_new(st, value);
+    if (!is_none(arg[2]) && string_equal(expect_string(st, arg[2], "an order"), "C"))
+        return object_tensor(st, value);
     return array_computed(st, value, OBJECTS(arg[0]));
+}
+
+static Object *intrinsic_shared(Stager *st, Object *const arg[])
+{
+    static const Frozen frozen = {"this array is a view of another, and is read-only",
+                                  "update a .copy() of it, or the array that it comes from"};
+    Object *view = object_tensor(st, value_of(st, arg[0]));
+    if (view->kind == OBJ_ARRAY && arg[1]->kind == OBJ_ARRAY) {
+        view->cell->frozen = &frozen;
+        cell_share(st, view->cell, arg[1]->cell);
+    }
+    return view;
 }
 
 static Object *intrinsic_as_dtype(Stager *st, Object *const arg[])
@@ -290,7 +304,8 @@ static Object *intrinsic_reshape(Stager *st, Object *const arg[])
         require(st, sizes_equal(st, before, after), FAULT_VALUE,
                 "cannot reshape an array of {} elements to a shape of {}",
                 VALUES(ir_size(&st->at.b, before), ir_size(&st->at.b, after)));
-    return array_or_scalar(st, array_reshape(st, array, &to));
+    bool contiguous = arg[2] && expect_constant_bool(st, arg[2], "a flag");
+    return array_or_scalar(st, array_reshape(st, array, &to, contiguous));
 }
 
 /* ---- Array ops ---- */
@@ -475,7 +490,8 @@ static Object *intrinsic_scan(Stager *st, Object *const arg[])
 
 const Native array_intrinsics[] = {
     {"asarray", "x, dtype=None", intrinsic_asarray},
-    {"copy", "x, as_array=False", intrinsic_copy},
+    {"copy", "x, as_array=False, order='K'", intrinsic_copy},
+    {"shared", "x, source", intrinsic_shared},
     {"as_dtype", "t", intrinsic_as_dtype},
     {"result_type", "*xs", intrinsic_result_type},
     {"is_array", "x", intrinsic_is_array},
@@ -495,7 +511,7 @@ const Native array_intrinsics[] = {
     {"cast_shape", "x, shape", intrinsic_cast_shape},
     {"iota", "shape, axis, dtype", intrinsic_iota},
     {"transpose", "x, permutation", intrinsic_transpose},
-    {"reshape", "x, shape", intrinsic_reshape},
+    {"reshape", "x, shape, contiguous=False", intrinsic_reshape},
     {"concatenate", "arrays, axis", intrinsic_concatenate},
     {"reduce", "name, x, axes", intrinsic_reduce},
     {"contract", "a, a_labels, b, b_labels, result_rank", intrinsic_contract},

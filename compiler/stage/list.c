@@ -151,9 +151,18 @@ Object *list_at(Stager *st, Object *sequence, const Size *position)
         return content->items.at[index];
     if (content->rows && size_proves_lt(position, content->rows->count))
         return row_at(st, content->rows, position);
-    if (!content->rows)
-        prefer_unrolling(st, position);
     Object *list = sequence->kind == OBJ_LIST ? sequence : object_list(st, sequence->items);
+    if (!content->rows) {
+        prefer_unrolling(st, position);
+        const Diagnostic *unlike =
+            form_conflict(form_as_rows(st, form_of(st, &here, list->cell->content), ""));
+        if (unlike && !is_alias_refusal(unlike))
+            refuse(st, "not-constant",
+                   "loop over the items themselves, or choose among them with `if`",
+                   "this index is known only at run time, so the items of the %s must all be "
+                   "numbers, or arrays of one shape",
+                   object_type_name(sequence));
+    }
     return row_at(st, list_rows(st, list), position);
 }
 

@@ -6,6 +6,7 @@
  * run at compile time if it reads no run-time value and only computes Python numbers. */
 #include "stage/loop.h"
 
+#include "stage/array.h"
 #include "stage/branch.h"
 #include "stage/broadcast.h"
 #include "stage/convert.h"
@@ -204,7 +205,8 @@ static bool learn(Stager *st, Rolling *r, int pass)
 static const Rows *rows_before_one_append(const Rolling *r, int i)
 {
     const Form *form = r->forms.at[i];
-    if (r->goes_on || r->is_dead || form->kind != FORM_ROWS || form->same || form->shape.dims[0])
+    if (r->goes_on || r->is_dead || form->kind != FORM_ROWS || form->same || form->shape.dims[0] ||
+        form_has_varying_size(form->parts.at[0]))
         return NULL;
     const Object *content = r->cells.at[i]->content;
     return content->rows == r->arrivals.at[i]->rows && content->items.count == 1 ? content->rows
@@ -351,6 +353,31 @@ static bool is_list_of_parts(const Form *form)
     return form->parts.at[0]->kind != FORM_NUMBER || !dtype_is_float(form->parts.at[0]->dtype);
 }
 
+static bool may_be_ragged(const Form *form)
+{
+    return form->kind == FORM_ROWS && form_has_varying_size(form->parts.at[0]);
+}
+
+/* Refuses to append arrays that provably change size with the counter. Others are checked. */
+static void refuse_ragged_rows(Stager *st, const Rolling *r)
+{
+    const Size *slope, *rest;
+    FOR_EACH (cell, r->cells) {
+        if (!cell->content || cell->content->kind != OBJ_ITEMS || !cell->content->rows)
+            continue;
+        FOR_EACH (item, cell->content->items) {
+            Shape shape = item->kind == OBJ_ARRAY ? array_shape(st, item) : SCALAR_SHAPE;
+            for (int axis = 0; axis < shape.rank; axis++)
+                if (size_split_linear(shape.dims[axis], r->inside.trip->counter, &slope, &rest) &&
+                    !size_is(slope, 0))
+                    refuse(st, "unequal-rows", "join the parts as you go, with np.concatenate",
+                           "%s grows at run time, so its items must have one shape, but their size "
+                           "changes from trip to trip",
+                           cell_description(st, cell));
+        }
+    }
+}
+
 static bool is_constant_value(const Value *value)
 {
     return ir_defined_by(value, OP_CONST) ||
@@ -409,9 +436,12 @@ static void roll(Stager *st, void *state)
         journal_undo(st, r->mark);
         st->at = r->outer;
     }
-    if ((has_at_most(r->loop, SHORT_LOOP) && any_form(r, is_lost)) ||
+    if ((has_at_most(r->loop, SHORT_LOOP) &&
+         (any_form(r, is_lost) || any_form(r, may_be_ragged))) ||
         (has_at_most(r->loop, SHORT_LIST) && any_form(r, is_list_of_parts)))
         refuse(st, "not-constant", NULL, "this loop's results are needed at compile time");
+    if (any_form(r, may_be_ragged))
+        refuse_ragged_rows(st, r);
     Rolled rolled = finish_body(st, r);
     if (!computes_only_constants(r, &rolled) || !try_constant(st, r))
         emit(st, r, &rolled);

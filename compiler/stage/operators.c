@@ -327,7 +327,8 @@ Object *subscript(Stager *st, Object *object, Object *index)
     if (object->kind == OBJ_ARRAY || (object->kind == OBJ_SCALAR && !object->weak)) {
         Selection selection = selection_new(st, as_array(st, object), index);
         Object *part = selection_read(st, &selection);
-        return object->kind == OBJ_SCALAR ? array_or_scalar(st, part) : part;
+        return object->kind == OBJ_SCALAR && part->kind == OBJ_ARRAY ? array_or_scalar(st, part)
+                                                                     : part;
     }
     if (object->kind == OBJ_DICT)
         return dict_get(st, object, index);
