@@ -111,6 +111,8 @@ $(BUILD)/generated/library.c: compiler/library/embed.awk $(LIBRARY_SOURCES) $(so
 	@mkdir -p $(@D)
 	awk -f $< $(LIBRARY_SOURCES) >$@
 
+$(BUILD)/objects/compiler/dump/explorer.o: compiler/dump/explorer.html
+
 # ---- The runtime ----
 
 $(BUILD)/runtime/libdsl.a: $(CORE_OBJECTS)
