@@ -144,7 +144,7 @@ def test_ufunc_broadcasts_over_any_strides(model):
     for x, y in [
         (a, a[0, 0]),
         (a.T, a[:, ::-1].T),
-        (a[:, None, ::2], a[:, :, :1]),
+        (a[:, :1, ::2], a[:, :, :1]),
         (a[:0], 1.0),
         (long, 3),
         (long[::-3], long[::3]),

@@ -37,7 +37,7 @@ static PyObject *exception_for(dsl_status status)
 }
 
 /* NumPy goes on calling a loop that has failed, so the first exception is kept. */
-void python_raise(dsl_status status, const char *message)
+static void raise_fault(dsl_status status, const char *message)
 {
     static const char label[] = "error: ";
     if (strncmp(message, label, strlen(label)) == 0)
@@ -55,13 +55,13 @@ dsl_worker *python_call_begin(void)
         context = dsl_context_new(NULL);
         if (!context || pthread_setspecific(context_key, context) != 0) {
             dsl_context_free(context);
-            python_raise(DSL_MEMORY_ERROR, "out of memory");
+            raise_fault(DSL_MEMORY_ERROR, "out of memory");
             return NULL;
         }
     }
     dsl_worker *worker = dsl_call_begin(context, dsl_main_module.features);
     if (!worker)
-        python_raise(DSL_RUNTIME_ERROR, dsl_error(context));
+        raise_fault(DSL_RUNTIME_ERROR, dsl_error(context));
     return worker;
 }
 
@@ -69,7 +69,7 @@ bool python_call_end(int status)
 {
     dsl_context *context = pthread_getspecific(context_key);
     if (dsl_call_end(context, status) != DSL_OK)
-        python_raise((dsl_status)status, dsl_error(context));
+        raise_fault((dsl_status)status, dsl_error(context));
     return status == DSL_OK;
 }
 

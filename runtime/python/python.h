@@ -25,9 +25,6 @@
 
 /* ---- module.c ---- */
 
-/* Raises the exception that a status stands for, with or without the GIL. */
-void python_raise(dsl_status status, const char *message);
-
 /* Begins a call in the calling thread's own context, with or without the GIL. Returns NULL after
  * raising an exception. */
 dsl_worker *python_call_begin(void);

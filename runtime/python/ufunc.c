@@ -8,7 +8,7 @@
 
 enum {
     BUFFER_BYTES = 256 << 10, /* of all buffers together: they stay in the second-level cache */
-    BUFFER_ALIGNMENT = 64,
+
     MAX_RANK = 16,
 };
 
@@ -69,28 +69,24 @@ static int bind(dsl_worker *worker, const Loop *loop, npy_intp *core_sizes, int6
     for (int i = ufunc->nin; status == DSL_OK && i < ufunc->nargs; i++) {
         for (int axis = 1; axis < values[i].rank; axis++) {
             npy_intp *size = &core_sizes[core_places(ufunc, i)[axis - 1]];
-            if (*size != -1 && *size != values[i].shape[axis])
+            if (*size == -1)
+                *size = values[i].shape[axis];
+            if (*size != values[i].shape[axis])
                 return dsl_fail(worker, DSL_VALUE_ERROR,
                                 "%s: core dimension %d of output %d should be %zd, not %zd",
                                 ufunc->name, axis - 1, i - ufunc->nin,
                                 (npy_intp)values[i].shape[axis], *size);
-            *size = values[i].shape[axis];
         }
     }
     return status;
-}
-
-static bool find_sizes(const Loop *loop, npy_intp *core_sizes, int64_t *sizes)
-{
-    dsl_worker *worker = python_call_begin();
-    return worker && python_call_end(bind(worker, loop, core_sizes, sizes));
 }
 
 #if HAS_COMPUTED_CORE_SIZES
 static int compute_core_sizes(PyUFuncObject *ufunc, npy_intp *core_sizes)
 {
     int64_t sizes[DSL_MAX_SIZES];
-    return find_sizes(ufunc->data[0], core_sizes, sizes) ? 0 : -1;
+    dsl_worker *worker = python_call_begin();
+    return worker && python_call_end(bind(worker, ufunc->data[0], core_sizes, sizes)) ? 0 : -1;
 }
 #endif
 
@@ -138,13 +134,14 @@ static bool separate_outputs(const PyUFuncObject *ufunc, Operand *operands)
     return is_recurrence;
 }
 
+/* The size of an element is a constant in each loop, so that a copy is one move. */
 static void copy_elements(char *to, npy_intp to_step, const char *from, npy_intp from_step,
                           npy_intp count, npy_intp bytes)
 {
-#define COPY(size)                       \
-    for (npy_intp i = 0; i < count; i++) \
-    memcpy(to + i * to_step, from + i * from_step, size)
-    if (to_step == bytes && from_step == bytes)
+#define COPY(size)                                               \
+    for (; count > 0; count--, to += to_step, from += from_step) \
+    memcpy(to, from, size)
+    if (count > 1 && to_step == bytes && from_step == bytes)
         memcpy(to, from, (size_t)(count * bytes));
     else if (bytes == 8)
         COPY(8);
@@ -176,17 +173,19 @@ static char *transfer(const Operand *operand, int axis, npy_intp length, char *s
     return buffer + length * bytes;
 }
 
-static size_t buffer_bytes(const Operand *operand, npy_intp block)
+/* Fills a buffer with the one item of a broadcast operand. */
+static void repeat_item(const Operand *operand, npy_intp count, char *buffer)
 {
-    size_t bytes = (size_t)(operand->item_bytes * block);
-    return operand->is_buffered ? (bytes / BUFFER_ALIGNMENT + 1) * BUFFER_ALIGNMENT : 0;
+    npy_intp filled = transfer(operand, 0, 1, operand->data, buffer, false) - buffer;
+    for (npy_intp all = count * filled; filled < all; filled *= 2)
+        memcpy(buffer + filled, buffer, (size_t)Py_MIN(filled, all - filled));
 }
 
 /* ---- The loop ---- */
 
-/* `values` holds the buffers of the operands that have one. */
-static bool run_block(const Loop *loop, const Operand *operands, dsl_array *values, int64_t *sizes,
-                      npy_intp first)
+/* `values` holds the buffers of the operands that have one. Returns a dsl_status. */
+static int run_block(dsl_worker *worker, const Loop *loop, const Operand *operands,
+                     dsl_array *values, const int64_t *sizes, npy_intp first)
 {
     const PyUFuncObject *ufunc = loop->ufunc;
     for (int i = 0; i < ufunc->nargs; i++) {
@@ -194,18 +193,17 @@ static bool run_block(const Loop *loop, const Operand *operands, dsl_array *valu
         char *start = operand->data + first * operand->strides[0];
         if (!operand->is_buffered)
             values[i].data = start;
-        else if (i < ufunc->nin && (first == 0 || operand->strides[0] != 0))
+        else if (i < ufunc->nin && operand->strides[0] != 0)
             transfer(operand, 0, sizes[0], start, values[i].data, false);
+        else if (i < ufunc->nin && first == 0)
+            repeat_item(operand, sizes[0], values[i].data);
     }
-    dsl_worker *worker = python_call_begin();
-    if (!worker ||
-        !python_call_end(loop->variant->call(worker, sizes, values, loop->variant->user)))
-        return false;
-    for (int i = ufunc->nin; i < ufunc->nargs; i++)
+    int status = loop->variant->call(worker, sizes, values, loop->variant->user);
+    for (int i = ufunc->nin; status == DSL_OK && i < ufunc->nargs; i++)
         if (operands[i].is_buffered)
             transfer(&operands[i], 0, sizes[0], operands[i].data + first * operands[i].strides[0],
                      values[i].data, true);
-    return true;
+    return status;
 }
 
 /* How many items to run at once. An item that runs alone needs no buffer for a scalar input. */
@@ -222,46 +220,38 @@ static npy_intp choose_block(const PyUFuncObject *ufunc, Operand *operands, npy_
     return bytes == 0 ? count : Py_MIN(count, BUFFER_BYTES / bytes + 1);
 }
 
-static void run_items(const Loop *loop, Operand *operands, int64_t *sizes, npy_intp count)
+static int run_items(dsl_worker *worker, const Loop *loop, Operand *operands, int64_t *sizes)
 {
-    int operand_count = loop->ufunc->nargs;
-    npy_intp block = choose_block(loop->ufunc, operands, count);
-    size_t total = 0;
-    for (int i = 0; i < operand_count; i++)
-        total += buffer_bytes(&operands[i], block);
-    char *buffers = total ? malloc(total) : NULL;
-    if (total && !buffers) {
-        python_raise(DSL_MEMORY_ERROR, "out of memory");
-        return;
-    }
-    dsl_array values[operand_count];
-    for (int i = operand_count - 1; i >= 0; i--) {
-        total -= buffer_bytes(&operands[i], block);
-        values[i].data = operands[i].is_buffered ? buffers + total : NULL;
-    }
-    for (npy_intp first = 0; first < count; first += block) {
+    const PyUFuncObject *ufunc = loop->ufunc;
+    npy_intp count = operands[0].shape[0], block = choose_block(ufunc, operands, count);
+    dsl_array values[ufunc->nargs];
+    for (int i = 0; i < ufunc->nargs; i++)
+        if (operands[i].is_buffered &&
+            !(values[i].data = dsl_alloc(worker, operands[i].item_bytes * block, ufunc->name)))
+            return DSL_MEMORY_ERROR;
+    int status = DSL_OK;
+    for (npy_intp first = 0; status == DSL_OK && first < count; first += block) {
         sizes[0] = Py_MIN(block, count - first);
-        if (!run_block(loop, operands, values, sizes, first))
-            break;
+        status = run_block(worker, loop, operands, values, sizes, first);
     }
-    free(buffers);
+    return status;
 }
 
 static void run_loop(char **data, const npy_intp *dimensions, const npy_intp *steps, void *state)
 {
     const Loop *loop = state;
     const PyUFuncObject *ufunc = loop->ufunc;
-    int64_t sizes[DSL_MAX_SIZES];
-    if (ufunc->core_enabled) {
-        npy_intp core_sizes[ufunc->core_num_dim_ix];
-        memcpy(core_sizes, dimensions + 1, sizeof core_sizes);
-        if (!find_sizes(loop, core_sizes, sizes))
-            return;
-    }
+    dsl_worker *worker = python_call_begin();
+    if (!worker)
+        return;
     Operand operands[ufunc->nargs];
     for (int i = 0; i < ufunc->nargs; i++)
         describe_operand(loop, i, data[i], dimensions, steps, &operands[i]);
-    run_items(loop, operands, sizes, dimensions[0]);
+    int64_t sizes[DSL_MAX_SIZES];
+    /* Every core size is known by now, so `bind` writes none of them. */
+    int status =
+        ufunc->core_enabled ? bind(worker, loop, (npy_intp *)dimensions + 1, sizes) : DSL_OK;
+    python_call_end(status == DSL_OK ? run_items(worker, loop, operands, sizes) : status);
 
     /* NumPy would warn of these, but they come as well from lanes whose values were discarded. */
     int warnings = fetestexcept(FE_DIVBYZERO | FE_INVALID | FE_OVERFLOW | FE_UNDERFLOW);
