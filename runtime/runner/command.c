@@ -82,10 +82,7 @@ Command runner_parse_command(Session *session, const dsl_module *module, int arg
             command.words[command.word_count++] = word;
         else if (strcmp(word, "--") == 0)
             takes_options = false;
-        else if (strcmp(word, "  --profile      show the time of each kernel and source line, on "
-                              "standard error\n"
-                              "  --help ") == 0 ||
-                 strcmp(word, "-h") == 0)
+        else if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0)
             command.wants_help = true;
         else if (strcmp(word, "--profile") == 0)
             command.wants_profile = true;
@@ -139,6 +136,7 @@ void runner_write_help(Session *session, const Command *command, FILE *out)
           "  -o FILE        write the results to a .npz file, or one result to .npy or .csv\n"
           "  --threads N    use at most N threads (default: one for each processor)\n"
           "  --bench RUNS   time RUNS calls after a warm-up\n"
+          "  --profile      time each kernel and source line, on standard error\n"
           "  --help         show this text\n",
           out);
 }
