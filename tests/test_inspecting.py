@@ -125,10 +125,10 @@ def test_source_text_stays_text(page):
 
 def test_keys_lead_from_the_source_to_a_stage_and_back(page):
     page.press("2", *["ArrowDown"] * 7)
-    linked = [text for text in page.texts("#stage .linked") if " = " in text]
-    assert linked and all("source_line=7}" in text for text in linked)
+    assert any("contract(" in text for text in page.texts("#stage .linked"))
     page.press("n")
     assert page.texts("#source mark")[0] in ("x @ w", "np.tanh(x @ w)")
+    assert page.texts("#details")[0].startswith(f"{MAIN_NAME}:7:")
     page.press("1")
     assert any("stablehlo.dot_general" in text for text in page.texts("#stage .linked"))
 
@@ -136,7 +136,7 @@ def test_keys_lead_from_the_source_to_a_stage_and_back(page):
 def test_the_pointer_lights_counterparts_and_follows_imports(page):
     page.point("#source .row", "np.tanh")
     assert page.texts("#stage .pointed")
-    page.point("#stage .row", "parts.dsl", click=True)
+    page.point("#stage .row", " mul(", click=True)
     assert page.texts("#source .linked") == [PARTS.splitlines()[4]]
 
 

@@ -67,8 +67,8 @@ static int weight_of(const Region *region)
         for (int k = 0; k < 2 && op->regions[k]; k++)
             weight += weight_of(op->regions[k]);
         const Value *data = op->operands.count ? vec_last(op->operands) : NULL;
-        bool works_on_array = data && data->shape.rank > 0 && !op->regions[0] &&
-                              op->kind != OP_SLICE && !is_view(op);
+        bool works_on_array =
+            data && data->shape.rank > 0 && !op->regions[0] && op->kind != OP_SLICE && !is_view(op);
         weight += works_on_array ? ARRAY_OP_WEIGHT : 1;
     }
     return weight;
@@ -138,10 +138,14 @@ static bool assume(Nest *innermost, OpKind kind, const Size *left, const Size *r
 {
     Nest *chosen = NULL;
     const Size *gap = size_offset(size_sub(right, left), -(kind == OP_LT)), *least = NULL;
-    for (Nest *nest = innermost; nest && (gap = least_over(gap, nest->counter)); nest = nest->outer) {
-        if (ir_region_defines_size(nest->fast, gap) || size_proves_lt(gap, size_const(gap->cx, 0)))
+    bool varies = false;
+    for (Nest *nest = innermost; nest; nest = nest->outer) {
+        varies |= size_uses(gap, nest->counter);
+        gap = least_over(gap, nest->counter);
+        if (!gap || ir_region_defines_size(nest->fast, gap) ||
+            size_proves_lt(gap, size_const(gap->cx, 0)))
             break;
-        chosen = nest;
+        chosen = varies ? nest : NULL; /* what does not vary is hoisted instead */
         least = gap;
     }
     if (!chosen || !require_no_wrapping(chosen, left) || !require_no_wrapping(chosen, right))
