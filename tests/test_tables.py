@@ -73,7 +73,16 @@ def test_picked_columns(read, text, columns):
     assert value_of(read(text, columns)) == NUMBERS
 
 
-@pytest.mark.parametrize("text", ["1\n2\n3\n", "1,2,3\n", "Data of 2024\nprice\n1\n\n2\n3\n"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1\n2\n3\n",
+        "1,2,3\n",
+        "Data of 2024\nprice\n1\n\n2\n3\n",
+        'Sales\n""\nq1\n1\n2\n3\n',
+        "Sales\n\nq1\n1\n2\n3\n",
+    ],
+)
 def test_a_column_or_row_is_a_vector(read, text):
     assert value_of(read(text, entry="vector")) == [1, 2, 3]
 
@@ -102,6 +111,11 @@ def test_numbers_round_as_in_python(read, form):
         ("1,abc\n3,4\n", "", "row 1, column 2: 'abc' is not a number"),
         ("x,y\nfoo,bar\n3,4\n", "", "row 2, column 1: 'foo' is not a number"),
         ("1.5x\n2\n", "", "row 1, column 1: '1.5x' is not a number"),
+        ("\u20ac1.5\n2\n", "", "row 1, column 1: '\u20ac1.5' is not a number"),
+        ("x\n\uff12\n2\n", "", "row 2, column 1: '\uff12' is not a number"),
+        ("x\nunknown\n2\n", "", "row 2, column 1: the row is neither a header nor"),
+        ("unit price\nO.5\n2\n", "", "row 2, column 1: the row is neither a header nor"),
+        ('x\n""\n2\n', "", "row 2, column 1: the row is neither a header nor"),
         ("NA,NA\n3,4\n", "", "row 1, column 1: 'NA' is not a number"),
         ("x\nabout 1.5\n2\n", "", "row 2, column 1: the row is neither a header nor"),
         ("1,2\n#DIV/0!,4\n", "", "row 2, column 1: '#DIV/0!' is not a number"),

@@ -55,10 +55,21 @@ typedef struct {
     bool starts_with_number;
 } Census;
 
+/* Whether an ASCII or full-width digit comes first, but for signs of any kind. */
+static bool starts_like_number(const char *cell)
+{
+    static const char *const CURRENCIES[] = {"\u20ac", "\u00a3", "\u00a5"};
+    cell += strspn(cell, "+-.($<>~'");
+    for (size_t i = 0; i < sizeof CURRENCIES / sizeof *CURRENCIES; i++)
+        if (strncmp(cell, CURRENCIES[i], strlen(CURRENCIES[i])) == 0)
+            cell += strlen(CURRENCIES[i]);
+    return isdigit((unsigned char)*cell) ||
+           (strcmp(cell, "\uff10") >= 0 && strcmp(cell, "\uff1a") < 0);
+}
+
 static bool is_word(const char *cell)
 {
-    const char *start = cell + strspn(cell, "+-.($");
-    return *cell && !isdigit((unsigned char)*start) && !runner_is_placeholder(cell);
+    return *cell && !starts_like_number(cell) && !runner_is_placeholder(cell);
 }
 
 static Census take_census(Table *t, const Rows *rows)
@@ -219,9 +230,9 @@ static bool is_title(const Rows *rows, const Census *census, const Sample *sampl
 
 /* The latest row above the data that is not a comment. */
 typedef struct {
-    int64_t count, filled;
-    bool starts_empty;
-    const char *suspect; /* its place, if it has numbers and follows what looks like the header */
+    int64_t count, filled, line;
+    bool starts_empty, has_space;
+    const char *suspect; /* its place, if it may be spoilt data that follows the header */
 } Heading;
 
 static void start_data(Table *t, const Sample *sample, const Heading *above, const Census *census)
@@ -231,7 +242,7 @@ static void start_data(Table *t, const Sample *sample, const Heading *above, con
     if (above->suspect)
         runner_fail(t->session, STATUS_FAULT,
                     "%s: the row is neither a header nor a whole row of numbers\n"
-                    "hint: start it with # if it is a remark",
+                    "hint: start a remark or a title with #",
                     above->suspect);
     if (has_header && above->starts_empty && census->starts_with_number)
         runner_fail(t->session, STATUS_FAULT,
@@ -244,6 +255,15 @@ static void start_data(Table *t, const Sample *sample, const Heading *above, con
     t->width_line = rows->line;
 }
 
+/* With one column, a title and a header look like a header and a spoilt first value. They are taken
+ * for the former if an empty row parts them, or if a phrase is followed by a name with no digit. */
+static bool may_be_first_value(const Rows *rows, const Heading *above)
+{
+    const char *cell = runner_cell(rows, 0);
+    bool is_parted = rows->line > above->line + 1 || above->starts_empty;
+    return !*cell || (!is_parted && (!above->has_space || strpbrk(cell, "0123456789")));
+}
+
 /* Moves to the first row of data, if there is one, for a table that is read whole. */
 static bool find_data(Table *t, const Sample *sample)
 {
@@ -254,16 +274,24 @@ static bool find_data(Table *t, const Sample *sample)
             continue;
         Census census = take_census(t, rows);
         bool follows_header = above.filled == sample->last_filled;
-        /* With one column, a title and a header look alike. */
         bool is_second_header = follows_header && rows->filled == above.filled && rows->filled > 1;
-        bool is_heading =
-            census.words && !census.numbers ? !is_second_header : is_title(rows, &census, sample);
+        bool is_gap = follows_header && above.filled == 1 && !*runner_cell(rows, 0);
+        bool is_heading = census.words && !census.numbers
+                              ? !is_second_header
+                              : is_gap || is_title(rows, &census, sample);
         if (!is_heading || rows->has_open_quote) {
             start_data(t, sample, &above, &census);
             return true;
         }
-        above = (Heading){rows->count, rows->filled, !*runner_cell(rows, 0),
-                          follows_header && census.numbers ? place(t, 0) : NULL};
+        bool is_suspect =
+            follows_header &&
+            (census.numbers || (above.filled == 1 && may_be_first_value(rows, &above)));
+        above = (Heading){rows->count,
+                          rows->filled,
+                          rows->line,
+                          !*runner_cell(rows, 0),
+                          strchr(runner_cell(rows, 0), ' '),
+                          is_suspect ? place(t, 0) : NULL};
     }
     return false;
 }
