@@ -7,11 +7,6 @@
 #include "stage/eval.h"
 #include "stage/module.h"
 
-const char *span_text(Context *cx, Span span)
-{
-    return string_copy(cx, span.source->text + span.begin, (size_t)(span.end - span.begin));
-}
-
 /* ---- Reading ---- */
 
 typedef struct {

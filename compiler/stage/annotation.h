@@ -30,4 +30,3 @@ Object *annotations_convert_result(Stager *st, Closure *closure, Object *result,
 
 /* The intrinsic `annotations`. */
 Object *annotations_as_objects(Stager *st, Closure *closure);
-const char *span_text(Context *cx, Span span);

@@ -18,6 +18,31 @@ Object *storage_content(Stager *st, Value *value)
     return elements;
 }
 
+const Value *storage_type(const Object *content)
+{
+    return content->kind == OBJ_FOLLOWER ? storage_type(content->otherwise) : content->value;
+}
+
+Value *storage_value(Stager *st, const Object *content)
+{
+    if (content->kind != OBJ_FOLLOWER)
+        return value_here(st, content->value);
+    spend(st, 1);
+    Value *leader = storage_value(st, cell_read(st, content->leader)),
+          *own = storage_value(st, content->otherwise);
+    Builder led = ir_begin(&st->at.b), apart = ir_begin(&st->at.b);
+    Region *then = ir_end(&led, VALUES(ir_cast_shape(&led, leader, &own->shape)));
+    return ir_if(&st->at.b, content->is_led, then, ir_end(&apart, VALUES(own))).at[0];
+}
+
+Diagnostic *storage_poison(const Object *content)
+{
+    if (content->kind != OBJ_FOLLOWER)
+        return content->kind == OBJ_POISON ? content->refusal : NULL;
+    Diagnostic *poison = storage_poison(content->leader->content);
+    return poison ? poison : storage_poison(content->otherwise);
+}
+
 static Object *viewed(Stager *st, Cell *storage, const View *view)
 {
     Object *array = object_new(st, OBJ_ARRAY);
@@ -60,12 +85,12 @@ Object *array_computed(Stager *st, Value *value, Objects operands)
 
 DType array_dtype(Stager *st, const Object *array)
 {
-    return cell_read(st, array->cell)->value->dtype;
+    return storage_type(cell_read(st, array->cell))->dtype;
 }
 
 Shape array_shape(Stager *st, const Object *array)
 {
-    return array->view ? array->view->shape : cell_read(st, array->cell)->value->shape;
+    return array->view ? array->view->shape : storage_type(cell_read(st, array->cell))->shape;
 }
 
 bool array_is_contiguous(const Object *array)
@@ -103,7 +128,7 @@ static Value *read_view(Builder *b, Value *stored, const View *view)
 
 Value *array_read(Stager *st, const Object *array)
 {
-    return read_view(&st->at.b, value_here(st, cell_read(st, array->cell)->value), array->view);
+    return read_view(&st->at.b, storage_value(st, cell_read(st, array->cell)), array->view);
 }
 
 static Axes inverse(Axes permutation)
@@ -151,7 +176,7 @@ void array_write(Stager *st, const Object *array, Value *value, bool accumulate)
     const Frozen *frozen = array->cell->birth < 0 && st->clock >= 0 ? &global : array_frozen(array);
     if (frozen)
         refuse(st, "read-only", frozen->hint, "%s", frozen->message);
-    Value *stored = value_here(st, cell_read(st, array->cell)->value);
+    Value *stored = storage_value(st, cell_read(st, array->cell));
     stored = write_view(&st->at.b, stored, array->view, value, accumulate);
     cell_update(st, array->cell, storage_content(st, stored));
 }

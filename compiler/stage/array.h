@@ -9,6 +9,11 @@
 Object *array_new(Stager *st, Value *value);
 /* The content of a storage cell. */
 Object *storage_content(Stager *st, Value *value);
+/* These three take the content of a storage cell. The type's value is good for nothing else. */
+const Value *storage_type(const Object *content);
+Value *storage_value(Stager *st, const Object *content);
+/* Why it cannot be read, or NULL. */
+Diagnostic *storage_poison(const Object *content);
 /* An array as itself, and anything else that has a value as a new array. */
 Object *as_array(Stager *st, Object *object);
 /* The array, or if it has rank 0 its element. */

@@ -5,8 +5,8 @@
 
 #include "ir/clone.h"
 #include "stage/convert.h"
-#include "stage/form.h"
 #include "stage/frame.h"
+#include "stage/links.h"
 
 typedef struct {
     Arm *arm;
@@ -112,12 +112,14 @@ static void merge(Stager *st, Value *condition, Side sides[2], Mark mark)
         journal_undo(st, mark);
     }
 
+    Links links = links_find(st, (Forms){forms, cells.count, 0}, mark.epoch, 0);
     Region *regions[2];
     for (int s = 0; s < 2; s++) {
         enter(st, &sides[s]);
         Values yields = {0};
         for (int i = 0; i < cells.count; i++)
             form_gather(st, forms[i], live_content(st, cells.at[i]), &yields);
+        links_gather(st, links, sides[s].path.number, &yields);
         regions[s] = ir_end(&st->at.b, yields);
         journal_undo(st, mark);
     }
@@ -126,7 +128,7 @@ static void merge(Stager *st, Value *condition, Side sides[2], Mark mark)
     Supply results = {.values = ir_if(&st->at.b, condition, regions[0], regions[1])};
     for (int i = 0; i < cells.count; i++)
         cell_set(st, cells.at[i], form_build(st, forms[i], &results));
-    form_link(st, &results, mark.epoch, 0);
+    links_build(st, links, &results);
 }
 
 void branch(Stager *st, Value *condition, Arm *arm, void *state)

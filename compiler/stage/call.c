@@ -132,18 +132,13 @@ static Object *call_native(Stager *st, const Native *native, Arguments arguments
 
 /* ---- Closures ---- */
 
-static bool same_span(Span a, Span b)
-{
-    return a.source == b.source && a.begin == b.begin && a.end == b.end;
-}
-
 /* The outermost instance of the innermost call that repeats. */
 static const Origin *recursive_call(const Origin *origin)
 {
     for (const Origin *call = origin_user(origin); call; call = call->caller) {
         const Origin *outermost = call;
         for (const Origin *outer = call->caller; outer; outer = outer->caller)
-            outermost = same_span(outer->span, call->span) ? outer : outermost;
+            outermost = span_equal(outer->span, call->span) ? outer : outermost;
         if (outermost != call && !call->span.source->is_library)
             return outermost;
     }

@@ -49,39 +49,61 @@ static Object *alias_poison(Stager *st, const Cell *sharer)
     return object_poison(st, d);
 }
 
+static void follow(Stager *st, const Sharer *sharer, Cell *leader, const Object *leader_before)
+{
+    Cell *cell = sharer->cell;
+    if (cell->content->kind == OBJ_FOLLOWER && cell->content->leader == leader)
+        return;
+    Object *follower = object_new(st, OBJ_FOLLOWER);
+    follower->leader = leader;
+    follower->is_led = sharer->is_same;
+    follower->otherwise = cell->content;
+    if (leader_before->kind == OBJ_FOLLOWER) {
+        cell_set(st, cell, follower);
+        return;
+    }
+    /* This has been as true ever since they were linked. Leaving it out of the journal spares the
+     * loops around the update from copying the follower on every trip. */
+    follower->birth = cell->content->birth > leader->birth ? cell->content->birth : leader->birth;
+    cell->content = follower;
+}
+
 void cell_update(Stager *st, Cell *cell, Object *content)
 {
     if (cell->frozen)
         refuse(st, "read-only", cell->frozen->hint, "%s", cell->frozen->message);
+    const Object *before = cell->content;
     cell_set(st, cell, content);
     for (const Sharer *sharer = cell->sharers; sharer; sharer = sharer->next) {
         spend(st, 1);
-        if (sharer->cell->content->kind != OBJ_POISON)
+        if (sharer->cell->content->kind == OBJ_POISON)
+            continue;
+        if (sharer->is_same)
+            follow(st, sharer, cell, before);
+        else
             cell_set(st, sharer->cell, alias_poison(st, sharer->cell));
     }
 }
 
-static void add_sharer(Stager *st, Cell *cell, Cell *sharer)
+static void add_sharer(Stager *st, Cell *cell, Cell *sharer, Value *is_same)
 {
     remember(st, cell);
-    cell->sharers = MAKE(st->cx, Sharer, sharer, cell->sharers);
+    cell->sharers = MAKE(st->cx, Sharer, sharer, is_same, cell->sharers);
 }
 
-void cell_link(Stager *st, Cell *a, Cell *b)
+void cell_link(Stager *st, Cell *a, Cell *b, Value *is_same)
 {
-    if (cell_may_share(a, b))
-        return;
     spend(st, 1);
-    add_sharer(st, a, b);
-    add_sharer(st, b, a);
+    add_sharer(st, a, b, is_same);
+    add_sharer(st, b, a, is_same);
 }
 
 void cell_share(Stager *st, Cell *fresh, Cell *source)
 {
     for (const Sharer *sharer = source->sharers; sharer; sharer = sharer->next)
         if (!sharer->cell->frozen || !fresh->frozen)
-            cell_link(st, fresh, sharer->cell);
-    cell_link(st, fresh, source);
+            cell_link(st, fresh, sharer->cell, NULL);
+    cell_link(st, fresh, source, NULL);
 }
 
 bool cell_may_share(const Cell *a, const Cell *b)

@@ -1,13 +1,15 @@
 /* Cells hold everything that a program can change in place, and a journal can undo the changes.
  *
  * Two cells are sharers when NumPy or Python might have them be one object, depending on run-time
- * values. Updating either in place poisons the other, so that a later read of it is refused. */
+ * values. Updating either in place poisons the other, so that a later read of it is refused, unless
+ * a run-time bool tells whether they are one: then the other follows the update. */
 #pragma once
 
 #include "stage/stager.h"
 
 typedef struct Sharer {
     Cell *cell;
+    Value *is_same; /* or NULL */
     const struct Sharer *next;
 } Sharer;
 
@@ -43,7 +45,8 @@ void cell_set(Stager *st, Cell *cell, Object *content);
 /* Updates an array, list or dict in place. */
 void cell_update(Stager *st, Cell *cell, Object *content);
 
-void cell_link(Stager *st, Cell *a, Cell *b);
+/* They are not yet sharers. `is_same` may be NULL. */
+void cell_link(Stager *st, Cell *a, Cell *b, Value *is_same);
 /* Makes a new cell a sharer of `source` and of its sharers. */
 void cell_share(Stager *st, Cell *fresh, Cell *source);
 bool cell_may_share(const Cell *a, const Cell *b);

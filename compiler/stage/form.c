@@ -46,7 +46,8 @@ static Shape outer_shape(const Path *path, Shape shape)
 
 static void add_source(Stager *st, Form *form, const Path *path, Cell *cell)
 {
-    vec_push(st->cx, &form->sources, (Provenance){path->number, cell, cell->sharers});
+    vec_push(st->cx, &form->sources,
+             (Provenance){.path = path->number, .cell = cell, .sharers = cell->sharers});
 }
 
 static void describe_parts(Stager *st, const Path *path, Form *form, Objects parts)
@@ -59,13 +60,14 @@ static void describe_array(Stager *st, const Path *path, Form *form, Object *arr
 {
     add_source(st, form, path, array->cell);
     form->frozen = array_frozen(array);
-    if (array->cell->content->kind == OBJ_POISON) {
-        form->conflict = array->cell->content->refusal;
+    form->conflict = storage_poison(array->cell->content);
+    if (form->conflict)
         return;
-    }
     form->dtype = array_dtype(st, array);
     form->shape = outer_shape(path, array_shape(st, array));
     form->is_strided = !array_is_contiguous(array);
+    vec_last(form->sources).is_whole = !array->view;
+    vec_last(form->sources).dtype = form->dtype;
 }
 
 static Form *conflict_form(Stager *st, Diagnostic *conflict)
@@ -122,9 +124,12 @@ static Form *describe(Stager *st, const Path *path, Object *object)
         describe_array(st, path, form, object);
         break;
     case OBJ_ELEMENTS:
+    case OBJ_FOLLOWER:
+        if (storage_poison(object))
+            return conflict_form(st, storage_poison(object));
         form->kind = FORM_ELEMENTS;
-        form->dtype = object->value->dtype;
-        form->shape = object->value->shape;
+        form->dtype = storage_type(object)->dtype;
+        form->shape = storage_type(object)->shape;
         break;
     case OBJ_TUPLE:
     case OBJ_SLICE:
@@ -477,7 +482,7 @@ static bool widen_structure(const Widening *w, Form **into, Form *other)
         return widen_numeric(w, into, other);
     if ((a == FORM_ITEMS || a == FORM_ROWS) && (b == FORM_ITEMS || b == FORM_ROWS))
         return widen_list(w, into, other);
-    bool alike = a == b && form->sample->kind == other->sample->kind &&
+    bool alike = a == b && (a == FORM_ELEMENTS || form->sample->kind == other->sample->kind) &&
                  form->parts.count == other->parts.count &&
                  (a != FORM_FIXED || is_same(form->same, other->same)) &&
                  (a != FORM_ENTRIES || same_keys(&form->sample->entries, &other->sample->entries));

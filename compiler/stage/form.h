@@ -28,6 +28,8 @@ typedef struct {
     int path;
     Cell *cell;
     const Sharer *sharers;
+    bool is_whole; /* an array that is all of its storage, not a view */
+    DType dtype;
 } Provenance;
 
 typedef struct Form Form;
@@ -86,11 +88,7 @@ typedef struct {
 } Supply;
 
 Object *form_build(Stager *st, const Form *form, Supply *supply);
-/* Makes sharers of the cells that were built, wherever some path has them share with each other
- * or with a cell born before `epoch`. Paths numbered below `first_path` are not taken. */
-void form_link(Stager *st, const Supply *supply, int64_t epoch, int first_path);
-/* The number of links that form_link would make, which widening can only raise. */
-int form_count_links(Stager *st, Forms forms, int64_t epoch);
+Value *supply_take(Stager *st, Supply *supply, DType dtype, const Shape *shape);
 
 /* ---- Merging cells ---- */
 

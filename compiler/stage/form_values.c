@@ -79,9 +79,9 @@ static void gather_numeric(Stager *st, const Form *form, Object *object, Values 
                "that",
                number_string(st, object), dtype_name(form->dtype));
     Shape fallback = known_or_empty(st, form->shape);
-    Value *value = is_dead(object)                ? ir_full(b, form->dtype, &SCALAR_SHAPE, 0)
-                   : object->kind == OBJ_ELEMENTS ? value_here(st, object->value)
-                                                  : value_as(st, object, form->dtype);
+    Value *value = is_dead(object)               ? ir_full(b, form->dtype, &SCALAR_SHAPE, 0)
+                   : form->kind == FORM_ELEMENTS ? storage_value(st, object)
+                                                 : value_as(st, object, form->dtype);
     value = value->shape.rank ? with_sizes(st, value, form->shape) : ir_splat(b, value, &fallback);
     push_with_sizes(st, &form->shape, value, values);
 }
@@ -215,7 +215,7 @@ void form_gather(Stager *st, const Form *form, Object *object, Values *values)
 
 /* ---- Building ---- */
 
-static Value *take(Stager *st, Supply *supply, DType dtype, const Shape *shape)
+Value *supply_take(Stager *st, Supply *supply, DType dtype, const Shape *shape)
 {
     if (supply->makes_parameters)
         return ir_param(&st->at.b, dtype, shape);
@@ -232,7 +232,7 @@ static Shape take_sizes(Stager *st, Supply *supply, Shape shape)
         if (shape.dims[axis])
             continue;
         Value *size = supply->makes_parameters ? ir_size_param(&st->at.b, NULL)
-                                               : take(st, supply, DT_I64, &SCALAR_SHAPE);
+                                               : supply_take(st, supply, DT_I64, &SCALAR_SHAPE);
         shape.dims[axis] = size_positive_part(ir_size_of(st->cx, size));
     }
     return shape;
@@ -262,7 +262,7 @@ static Object *build_numeric(Stager *st, const Form *form, Supply *supply)
         return holder(st, OBJ_ARRAY,
                       built_cell(st, form, supply, object_poison(st, form->conflict)));
     Shape shape = take_sizes(st, supply, form->shape);
-    Value *value = take(st, supply, form->dtype, &shape);
+    Value *value = supply_take(st, supply, form->dtype, &shape);
     if (form->kind == FORM_NUMBER)
         return form->weak ? object_number(st, value) : object_tensor(st, value);
     Object *elements = storage_content(st, value);
@@ -279,7 +279,7 @@ static Object *build_rows(Stager *st, const Form *form, Supply *supply)
     FOR_EACH (column, columns_of(st, form, rows->count)) {
         Shape shape = take_sizes(st, supply, column.shape);
         vec_push(st->cx, &rows->columns,
-                 ir_cast_shape(&st->at.b, take(st, supply, column.dtype, &shape), &shape));
+                 ir_cast_shape(&st->at.b, supply_take(st, supply, column.dtype, &shape), &shape));
     }
     Values columns = rows->columns;
     fix_sizes(row, &columns);
@@ -291,7 +291,7 @@ static Object *build_rows(Stager *st, const Form *form, Supply *supply)
 static Object *build_optional(Stager *st, const Form *form, Supply *supply)
 {
     Object *object = object_new(st, OBJ_OPTIONAL);
-    object->is_present = take(st, supply, DT_BOOL, &SCALAR_SHAPE);
+    object->is_present = supply_take(st, supply, DT_BOOL, &SCALAR_SHAPE);
     object->present = form_build(st, form->parts.at[0], supply);
     object->absent = form->sample;
     return object;
@@ -322,91 +322,4 @@ Object *form_build(Stager *st, const Form *form, Supply *supply)
     Object *object = object_new(st, form->sample->kind);
     object->items = objects_concat(st->cx, parts, (Objects){0});
     return object;
-}
-
-/* ---- Sharing ---- */
-
-/* The built cells that come from one cell, on any path. */
-typedef struct Heir {
-    int path;
-    Cell *cell;
-    const struct Heir *next;
-} Heir;
-
-typedef struct {
-    Stager *st;
-    int64_t epoch;
-    Map heirs;
-    Map links; /* when counting: a built cell to the Map of cells that it is linked to */
-    bool is_counting;
-    int count;
-} Linker;
-
-static void link_cells(Linker *linker, Cell *built, Cell *other)
-{
-    Context *cx = linker->st->cx;
-    if (!linker->is_counting) {
-        cell_link(linker->st, built, other);
-        return;
-    }
-    if (!map_get(&linker->links, built))
-        map_put(cx, &linker->links, built, NEW(cx, Map));
-    Map *linked = map_get(&linker->links, built);
-    linker->count += !map_get(linked, other);
-    map_put(cx, linked, other, other);
-}
-
-/* On this path, `built` may be one with `cell`. */
-static void link_through(Linker *linker, Cell *built, int path, Cell *cell)
-{
-    spend(linker->st, 1);
-    if (cell->birth < linker->epoch)
-        link_cells(linker, built, cell);
-    for (const Heir *heir = map_get(&linker->heirs, cell); heir; heir = heir->next)
-        if (heir->path == path && heir->cell != built)
-            link_cells(linker, built, heir->cell);
-}
-
-static void link_all(Linker *linker, const Supply *supply, int first_path)
-{
-    Context *cx = linker->st->cx;
-    FOR_EACH (built, supply->built)
-        FOR_EACH (source, built.form->sources)
-            map_put(cx, &linker->heirs, source.cell,
-                    MAKE(cx, Heir, source.path, built.cell, map_get(&linker->heirs, source.cell)));
-    FOR_EACH (built, supply->built) {
-        FOR_EACH (source, built.form->sources) {
-            if (source.path < first_path)
-                continue;
-            link_through(linker, built.cell, source.path, source.cell);
-            for (const Sharer *sharer = source.sharers; sharer; sharer = sharer->next)
-                link_through(linker, built.cell, source.path, sharer->cell);
-        }
-    }
-}
-
-void form_link(Stager *st, const Supply *supply, int64_t epoch, int first_path)
-{
-    link_all(&(Linker){.st = st, .epoch = epoch}, supply, first_path);
-}
-
-/* Lists a stand-in for each cell that form_build would make. */
-static void plan_cells(Stager *st, const Form *form, Supply *supply)
-{
-    if (form->same || form_conflict(form))
-        return;
-    if (form->sources.count)
-        vec_push(st->cx, &supply->built, (Built){NEW(st->cx, Cell), form});
-    FOR_EACH (part, form->parts)
-        plan_cells(st, part, supply);
-}
-
-int form_count_links(Stager *st, Forms forms, int64_t epoch)
-{
-    Supply supply = {0};
-    FOR_EACH (form, forms)
-        plan_cells(st, form, &supply);
-    Linker linker = {.st = st, .epoch = epoch, .is_counting = true};
-    link_all(&linker, &supply, 0);
-    return linker.count;
 }

@@ -4,6 +4,7 @@
 #include "stage/convert.h"
 #include "stage/index.h"
 #include "stage/iterate.h"
+#include "stage/links.h"
 #include "stage/loop.h"
 #include "stage/text.h"
 
@@ -51,12 +52,12 @@ static Form *rows_form(Stager *st, Object *content, const char *what)
     return form;
 }
 
-static const Rows *rows_in_form(Stager *st, const Form *form, Object *content)
+static const Rows *rows_in_form(Stager *st, Form *form, Object *content)
 {
     Supply supply = {0};
     form_gather(st, form, content, &supply.values);
     const Rows *rows = form_build(st, form, &supply)->rows;
-    form_link(st, &supply, here.epoch, 0);
+    links_build(st, links_find(st, (Forms){&form, 1, 0}, here.epoch, 0), &supply);
     return rows;
 }
 

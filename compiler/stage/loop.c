@@ -10,8 +10,8 @@
 #include "stage/branch.h"
 #include "stage/broadcast.h"
 #include "stage/convert.h"
-#include "stage/form.h"
 #include "stage/frame.h"
+#include "stage/links.h"
 #include "stage/list.h"
 
 enum {
@@ -22,11 +22,22 @@ enum {
     TRIAL_STEPS = 1000 * 1000,
 };
 
+/* What a loop changed when the one around it was last staged. Starting from that, a nest of loops
+ * takes a number of passes that is quadratic in its depth, not exponential. */
+typedef struct Memory {
+    Span span;
+    VEC(Cell *) changed;
+    VEC(struct Memory *) inner; /* the loops within, in the order of a pass */
+    int next;
+} Memory;
+
 /* A run-time loop whose body is being staged. */
 typedef struct Trip {
     const Atom *counter;
     bool is_short;
-    int conditions; /* st->at.conditions at the top of the body */
+    int conditions;       /* st->at.conditions at the top of the body */
+    int64_t epoch, began; /* the clock at the start of the loop, and of this pass */
+    Memory *memory;
     const struct Trip *outer;
 } Trip;
 
@@ -126,12 +137,64 @@ typedef struct {
     VEC(Cell *) cells; /* that the body changes */
     Forms forms;       /* for each of those */
     Map is_changed;    /* the same cells, as a set */
-    /* Of the latest pass. */
+    Memory *memory;
+    int64_t deadline; /* of the trial at compile time */
+                      /* Of the latest pass. */
+    int pass;
     Place inside;
+    Links links;
     Objects arrivals; /* what each cell held as the trip began */
     Value *goes_on;   /* NULL if only the count decides */
     bool is_dead;     /* the trip ends in a fault */
 } Rolling;
+
+static void carry(Stager *st, Rolling *r, Cell *cell, Form *form)
+{
+    vec_push(st->cx, &r->cells, cell);
+    vec_push(st->cx, &r->forms, form);
+    map_put(st->cx, &r->is_changed, cell, cell);
+}
+
+static bool is_plain_value(const Form *form)
+{
+    return form->kind == FORM_NUMBER || form->kind == FORM_ELEMENTS;
+}
+
+static bool is_from_earlier_pass(const Stager *st, const Cell *cell)
+{
+    for (const Trip *trip = st->at.trip; trip; trip = trip->outer)
+        if (cell->birth >= trip->epoch && cell->birth < trip->began)
+            return true;
+    return false;
+}
+
+static void recall(Stager *st, Rolling *r)
+{
+    Memory *outer = st->at.trip ? st->at.trip->memory : NEW(st->cx, Memory);
+    Span span = st->at.b.origin->span;
+    if (outer->next < outer->inner.count && !span_equal(outer->inner.at[outer->next]->span, span))
+        outer->inner.count = outer->next;
+    if (outer->next == outer->inner.count)
+        vec_push(st->cx, &outer->inner, MAKE(st->cx, Memory, .span = span));
+    r->memory = outer->inner.at[outer->next++];
+    FOR_EACH (cell, r->memory->changed) {
+        /* A storage that now has sharers may be updated only through them. */
+        if (is_from_earlier_pass(st, cell) || cell->sharers)
+            continue;
+        Form *form = form_of_cell(st, &(Path){0, r->mark.epoch, NULL}, cell);
+        form->same = NULL;
+        if (is_plain_value(form))
+            carry(st, r, cell, form);
+    }
+}
+
+static void remember_changes(Stager *st, const Rolling *r)
+{
+    r->memory->changed.count = 0;
+    for (int i = 0; i < r->cells.count; i++)
+        if (is_plain_value(r->forms.at[i]) && !r->forms.at[i]->same)
+            vec_push(st->cx, &r->memory->changed, r->cells.at[i]);
+}
 
 static void stage_trip(Stager *st, void *state)
 {
@@ -144,7 +207,7 @@ static void stage_trip(Stager *st, void *state)
         vec_push(st->cx, &r->arrivals, form_build(st, form, &parameters));
     for (int i = 0; i < r->cells.count; i++)
         cell_set(st, r->cells.at[i], r->arrivals.at[i]);
-    form_link(st, &parameters, r->mark.epoch, 0);
+    links_build(st, r->links, &parameters);
 
     const Size *counter = ir_size_of(st->cx, st->at.b.region->params.at[0]);
     clear_stop(st, loop);
@@ -156,13 +219,17 @@ static void stage_trip(Stager *st, void *state)
 /* Leaves the cells as the trip does. */
 static void run_pass(Stager *st, Rolling *r)
 {
+    r->pass++;
+    r->memory->next = 0;
+    r->links = links_find(st, r->forms, r->mark.epoch, 0);
     r->inside = r->outer;
     r->inside.b = ir_begin_loop(&r->outer.b, r->loop->count);
     r->inside.epoch = r->mark.epoch;
     r->inside.conditions++;
     r->inside.trip =
         MAKE(st->cx, Trip, size_as_atom(ir_size_of(st->cx, r->inside.b.region->params.at[0])),
-             has_at_most(r->loop, SHORT_LOOP), r->inside.conditions, r->outer.trip);
+             has_at_most(r->loop, SHORT_LOOP), r->inside.conditions, r->mark.epoch, ++st->clock,
+             r->memory, r->outer.trip);
     Diagnostic *raised = attempt(st, stage_trip, r);
     if (raised && is_dead_end(raised) && has_at_most(r->loop, INT64_MAX))
         refuse(st, "not-constant", NULL, "only unrolling can tell which trip fails");
@@ -175,28 +242,26 @@ static void run_pass(Stager *st, Rolling *r)
 }
 
 /* Widens the forms to cover the end of this pass, and returns whether they changed. */
-static bool learn(Stager *st, Rolling *r, int pass)
+static bool learn(Stager *st, Rolling *r)
 {
     Changes changes = journal_changes(st, r->mark);
     journal_undo(st, r->mark);
     FOR_EACH (change, changes) {
-        if (change.content == change.cell->content || map_get(&r->is_changed, change.cell))
-            continue;
-        vec_push(st->cx, &r->cells, change.cell);
-        vec_push(st->cx, &r->forms, form_of_cell(st, &(Path){0, r->mark.epoch, NULL}, change.cell));
-        map_put(st->cx, &r->is_changed, change.cell, change.cell);
+        if (change.content != change.cell->content && !map_get(&r->is_changed, change.cell))
+            carry(st, r, change.cell,
+                  form_of_cell(st, &(Path){0, r->mark.epoch, NULL}, change.cell));
     }
     journal_redo(st, changes);
 
-    int links = form_count_links(st, r->forms, r->mark.epoch);
-    Path path = {pass, r->mark.epoch, r->inside.b.region};
+    Path path = {r->pass, r->mark.epoch, r->inside.b.region};
     bool changed = false;
     for (int i = 0; i < r->cells.count; i++) {
         Cell *cell = r->cells.at[i];
         changed |= form_widen(st, &r->forms.at[i], form_of_cell(st, &path, cell),
                               cell_description(st, cell));
     }
-    return changed || form_count_links(st, r->forms, r->mark.epoch) != links;
+    return changed ||
+           links_weight(links_find(st, r->forms, r->mark.epoch, 0)) != links_weight(r->links);
 }
 
 /* ---- Emitting ---- */
@@ -287,6 +352,7 @@ static Rolled finish_body(Stager *st, Rolling *r)
         FOR_EACH (value, gathered[i])
             vec_push(st->cx, rolled.stacked[i] ? &rows : &yields, value);
     }
+    links_gather(st, r->links, r->pass, &yields);
     rolled.body =
         ir_end(&st->at.b, values_concat(st->cx, yields, r->goes_on ? VALUES(r->goes_on) : rows));
     journal_undo(st, r->mark);
@@ -294,6 +360,7 @@ static Rolled finish_body(Stager *st, Rolling *r)
     for (int i = 0; i < r->cells.count; i++)
         if (!rolled.stacked[i])
             form_gather(st, r->forms.at[i], live_content(st, r->cells.at[i]), &rolled.initial);
+    links_gather(st, r->links, 0, &rolled.initial);
     return rolled;
 }
 
@@ -312,8 +379,9 @@ static void emit(Stager *st, Rolling *r, const Rolled *rolled)
     }
     for (int i = 0; i < r->cells.count; i++)
         cell_set(st, r->cells.at[i], merged.at[i]);
-    bool starts;
-    form_link(st, &supply, r->mark.epoch, is_known(r->starts, &starts) && starts);
+    /* After a trip that is sure to run, what only the start of the loop shares is not shared. */
+    bool starts, skips_start = !st->tracks_identity && is_known(r->starts, &starts) && starts;
+    links_build(st, skips_start ? links_find(st, r->forms, r->mark.epoch, 1) : r->links, &supply);
 }
 
 /* ---- Choosing ---- */
@@ -402,7 +470,7 @@ static void run_trial(Stager *st, void *state)
     const Ops *ops = &st->at.b.region->ops;
     int before = ops->count;
     st->at.epoch = r->mark.epoch;
-    st->at.deadline = st->steps + TRIAL_STEPS;
+    st->at.deadline = r->deadline = st->steps + TRIAL_STEPS;
     unroll_from(st, &(Unrolling){.loop = r->loop}, true);
     for (int i = before; i < ops->count; i++)
         if (ops->at[i]->kind != OP_CONST)
@@ -416,6 +484,9 @@ static bool try_constant(Stager *st, Rolling *r)
     st->at = r->outer;
     if (raised && !is_limit(raised))
         diag_raise(st->cx, raised);
+    if (raised && st->clock < 0 && !r->loop->count && st->steps > r->deadline)
+        refuse(st, "limit", "if it does end, move it into an entry",
+               "this loop does not end within %d steps at compile time", TRIAL_STEPS);
     if (raised)
         journal_undo(st, r->mark);
     else
@@ -426,16 +497,18 @@ static bool try_constant(Stager *st, Rolling *r)
 static void roll(Stager *st, void *state)
 {
     Rolling *r = state;
-    for (int pass = 1;; pass++) {
+    recall(st, r);
+    for (;;) {
         run_pass(st, r);
-        if (r->is_dead || !learn(st, r, pass))
+        if (r->is_dead || !learn(st, r))
             break;
-        if (pass == MOST_PASSES)
+        if (r->pass == MOST_PASSES)
             refuse(st, "conflicting-paths", "carry arrays of one rank from trip to trip",
                    "what this loop carries takes a new form on every trip");
         journal_undo(st, r->mark);
         st->at = r->outer;
     }
+    remember_changes(st, r);
     if ((has_at_most(r->loop, SHORT_LOOP) &&
          (any_form(r, is_lost) || any_form(r, may_be_ragged))) ||
         (has_at_most(r->loop, SHORT_LIST) && any_form(r, is_list_of_parts)))
@@ -443,6 +516,10 @@ static void roll(Stager *st, void *state)
     if (any_form(r, may_be_ragged))
         refuse_ragged_rows(st, r);
     Rolled rolled = finish_body(st, r);
+    bool always;
+    if (r->goes_on && is_known(r->goes_on, &always) && always && !rolled.body->effects &&
+        !st->at.conditions && is_constant_value(r->starts))
+        refuse(st, "limit", "leave it with `break` or `return`", "this loop never ends");
     if (!computes_only_constants(r, &rolled) || !try_constant(st, r))
         emit(st, r, &rolled);
 }
@@ -471,7 +548,9 @@ void loop_run(Stager *st, const Loop *loop)
         u.refusal = try_rolled(st, loop, starts);
         if (!u.refusal)
             return;
-        if (!can_unroll)
+        /* Tracking identities may yet keep a long loop whole. */
+        if (!can_unroll ||
+            (is_alias_refusal(u.refusal) && !st->tracks_identity && !has_at_most(loop, SHORT_LOOP)))
             diag_raise(st->cx, u.refusal);
     }
     branch(st, starts, unroll_from, &u);

@@ -45,6 +45,7 @@ typedef enum {
     OBJ_OPTIONAL, /* a value that at run time may be None or unassigned instead */
     /* The rest are only ever the content of a cell. */
     OBJ_ELEMENTS, /* of an array's storage */
+    OBJ_FOLLOWER, /* of a storage that at run time may be another, and then has its elements */
     OBJ_ITEMS,    /* of a list */
     OBJ_ENTRIES,  /* of a dict */
     OBJ_IMPORT,   /* a name that the library imports, until its first use */
@@ -118,6 +119,11 @@ struct Object {
             Value *is_present;
             Object *present;
             Object *absent; /* None, or NULL for unassigned */
+        };
+        struct { /* follower */
+            Cell *leader;
+            Value *is_led;
+            Object *otherwise;
         };
         struct Diagnostic *refusal; /* poison */
     };

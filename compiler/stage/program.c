@@ -53,17 +53,15 @@ static Objects run_modules(Stager *st, Module **main_module)
     return entries;
 }
 
-static Closure *entry_closure(Stager *st, Object *callable, const Module *module)
+static Closure *entry_closure(Stager *st, Object *callable)
 {
     Object *plain = map_get(&st->definitions, callable);
     Closure *closure = callable_closure(plain ? plain : callable);
     if (!closure || closure->frame->module->is_library ||
         string_equal(closure->syntax->name, "<lambda>"))
-        diag_fail(st->cx, "bad-entry",
-                  origin_new(st->cx, (Span){module->syntax->source, 0, 0}, module->name, NULL),
-                  "write a `def` with annotated parameters that calls it",
-                  "an entry must be a function that is defined with `def`, not %s",
-                  object_description(st, callable));
+        refuse(st, "bad-entry", "write a `def` with annotated parameters that calls it",
+               "an entry must be a function that is defined with `def`, not %s",
+               object_description(st, callable));
     return closure;
 }
 
@@ -352,13 +350,13 @@ static Value *updated_value(Stager *st, const Parameter *parameter)
     const Object *content = parameter->elements ? parameter->argument->cell->content : NULL;
     if (content == parameter->elements)
         return NULL;
-    if (content->kind != OBJ_POISON)
-        return content->value;
+    if (!storage_poison(content))
+        return storage_value(st, content);
     const char *name = parameter->syntax.name;
     Diagnostic *d =
         diag_new(st->cx, "alias", st->at.b.origin,
                  "whether the caller's `%s` is updated depends on run-time values", name);
-    d->notes = content->refusal->notes;
+    d->notes = storage_poison(content)->notes;
     diag_hint(st->cx, d,
               "start with `%s = %s.copy()`, or update it only in place, as in `%s[:] = ...`", name,
               name, name);
@@ -450,44 +448,62 @@ static int stage_entry(Staging *s, int variant, bool is_main)
     return variants;
 }
 
-static void check_distinct(Stager *st, const Program *program, const Entry *entry)
+/* One variant of one entry. */
+typedef struct {
+    Program *program;
+    bool *is_size_used;
+    int entry, variant;
+    int entry_count, variant_count; /* found by staging it */
+} Job;
+
+static void run_job(Stager *st, void *state)
 {
-    FOR_EACH (other, program->entries)
-        if (string_equal(other->name, entry->name))
-            refuse(st, "bad-entry", "rename one", "there are two entries named `%s`", entry->name);
+    Job *job = state;
+    Module *module;
+    Objects entries = run_modules(st, &module);
+    job->entry_count = entries.count;
+    job->program->name = module->name;
+    job->program->doc = module->syntax->docstring;
+    st->at.b.origin = origin_new(st->cx, (Span){module->syntax->source, 0, 0}, module->name, NULL);
+    if (!entries.count)
+        refuse(st, "no-entry", "define `main`, or mark a function with @export",
+               "the program has no entry");
+
+    Staging s = {st, entries.at[job->entry], .is_size_used = job->is_size_used};
+    s.closure = entry_closure(st, s.callable);
+    const Cell *main_variable = frame_variable(module->frame, "main");
+    job->variant_count =
+        stage_entry(&s, job->variant, main_variable && main_variable->content == s.callable);
+    FOR_EACH (other, job->program->entries)
+        if (job->variant == 0 && string_equal(other->name, s.entry->name))
+            refuse(st, "bad-entry", "rename one", "there are two entries named `%s`", other->name);
+    vec_push(st->cx, &job->program->entries, s.entry);
+}
+
+/* Tracking which arrays are one costs values in every loop, so it is kept for when it is needed. */
+static void run_job_exactly(Stager *st, Job *job)
+{
+    st->tracks_identity = false;
+    Diagnostic *raised = attempt(st, run_job, job);
+    if (raised && !is_alias_refusal(raised))
+        diag_raise(st->cx, raised);
+    st->tracks_identity = true;
+    if (raised)
+        run_job(st, job);
 }
 
 Program *stage_program(Context *cx, const StageOptions *options)
 {
     Stager *st = stager_new(cx, options);
-    bool *is_size_used = NEW_ARRAY(cx, bool, options->sizes.count);
-    Module *module;
-    Objects entries = run_modules(st, &module);
-    Program *program = MAKE(cx, Program, .name = module->name, .doc = module->syntax->docstring);
-    if (!entries.count)
-        diag_fail(cx, "no-entry",
-                  origin_new(cx, (Span){module->syntax->source, 0, 0}, module->name, NULL),
-                  "define `main`, or mark a function with @export", "the program has no entry");
-
-    for (int e = 0; e < entries.count; e++) {
-        for (int variant = 0, variants = 1; variant < variants; variant++) {
-            if (program->entries.count)
-                entries = run_modules(st, &module);
-            Staging s = {st, entries.at[e], entry_closure(st, entries.at[e], module),
-                         .is_size_used = is_size_used};
-            const Cell *main_variable = frame_variable(module->frame, "main");
-            variants =
-                stage_entry(&s, variant, main_variable && main_variable->content == s.callable);
-            if (variant == 0)
-                check_distinct(st, program, s.entry);
-            vec_push(cx, &program->entries, s.entry);
-        }
-    }
+    Job job = {NEW(cx, Program), NEW_ARRAY(cx, bool, options->sizes.count), .entry_count = 1};
+    for (; job.entry < job.entry_count; job.entry++)
+        for (job.variant = 0, job.variant_count = 1; job.variant < job.variant_count; job.variant++)
+            run_job_exactly(st, &job);
     for (int i = 0; i < options->sizes.count; i++)
-        if (!is_size_used[i])
+        if (!job.is_size_used[i])
             diag_fail(cx, "unknown-size", NULL, NULL,
                       "no entry has a size or an `int` parameter named `%s`",
                       options->sizes.at[i].name);
-    module_list_sources(st, program);
-    return program;
+    module_list_sources(st, job.program);
+    return job.program;
 }

@@ -8,10 +8,10 @@
 #include <string.h>
 
 enum {
-    MOST_STEPS = 20 * 1000 * 1000,
-    MOST_NODES = 1000 * 1000,
-    MOST_MEGABYTES = 2000,
-    MOST_STACK_MEGABYTES = 400,
+    MOST_STEPS = 10 * 1000 * 1000,
+    MOST_NODES = 500 * 1000,
+    MOST_MEGABYTES = 1500,
+    MOST_STACK_MEGABYTES = 200,
 };
 
 static const char *const fault_kinds[] = {
@@ -116,6 +116,16 @@ void spend(Stager *st, int64_t steps)
 bool is_limit(const Diagnostic *raised)
 {
     return string_equal(raised->kind, "limit");
+}
+
+bool span_equal(Span a, Span b)
+{
+    return a.source == b.source && a.begin == b.begin && a.end == b.end;
+}
+
+const char *span_text(Context *cx, Span span)
+{
+    return string_copy(cx, span.source->text + span.begin, (size_t)(span.end - span.begin));
 }
 
 const char *counted(Context *cx, int64_t count, const char *noun)

@@ -33,12 +33,13 @@ struct Stager {
     struct Modules *modules;
     struct Transformer *transformer; /* made on first use by transform.c */
     Builder root;                    /* the entry's function, where the user's modules run too */
-    Builder library; /* where the library's modules run; values are copied out when used */
-    Map scopes;      /* the names of a scope to its analysis */
-    Map signatures;  /* a native to its parameters */
-    Map applied;     /* a callable to the functions that `apply` made of it */
-    Map nonzeros;    /* a mask's value to the indexes of its true elements */
-    Map definitions; /* a decorated function to the `def` that it came from */
+    Builder library;      /* where the library's modules run; values are copied out when used */
+    Map scopes;           /* the names of a scope to its analysis */
+    Map signatures;       /* a native to its parameters */
+    Map applied;          /* a callable to the functions that `apply` made of it */
+    Map nonzeros;         /* a mask's value to the indexes of its true elements */
+    Map definitions;      /* a decorated function to the `def` that it came from */
+    bool tracks_identity; /* merges make exact links; see links.h */
     Objects exports;
     Object *none, *truths[2], *dead;
 };
@@ -68,6 +69,8 @@ Diagnostic *attempt(Stager *st, void (*body)(Stager *st, void *state), void *sta
 void spend(Stager *st, int64_t steps);
 bool is_limit(const Diagnostic *raised);
 
+bool span_equal(Span a, Span b);
+const char *span_text(Context *cx, Span span);
 /* "1 item", "2 items". */
 const char *counted(Context *cx, int64_t count, const char *noun);
 
