@@ -182,6 +182,26 @@ def str_format(self, /, *values, **named):
     return "".join(pieces)
 
 
+def _converted(value, flags, kind):
+    if kind in "sr":
+        return format(str(value) if kind == "s" else repr(value), flags[1:] if "-" in flags else flags and ">" + flags)
+    if kind in "di":
+        value, kind = int(value), "d"
+    return format(value, flags.replace("-", "<") + kind)
+
+
+def _interpolate(self, values):
+    """`self % values`."""
+    values = list(values) if isinstance(values, tuple) else [values]
+    first, *parts = [part.replace("\x01", "%") for part in self.replace("%%", "\x01").split("%")]
+    check(len(parts) == len(values), TypeError, "the number of values differs from that of the % fields")
+    pieces = [first]
+    for part, value in zip(parts, values):
+        end = [c in _LOWER + _UPPER for c in part].index(True)
+        pieces += [_converted(value, part[:end], part[end]), part[end + 1 :]]
+    return "".join(pieces)
+
+
 def int_bit_length(self):
     bits, rest = 0, abs(self)
     while rest > 0:

@@ -105,21 +105,30 @@ static const char *unbound_name(Stager *st, const Closure *closure, const AstExp
     return NULL;
 }
 
+static void define_size(Stager *st, const char *name, Object *size)
+{
+    entries_push(st->cx, &st->at.frame->sizes, name, size);
+    if (frame_variable(st->at.frame, name))
+        assign_name(st, name, size);
+}
+
 /* Solves `name`, `name + k` or `name - k`. */
 static void bind_size(Stager *st, const Closure *closure, const AstExpr *dim, const Size *size)
 {
     if (!unbound_name(st, closure, dim))
         return;
     if (dim->kind == AST_NAME) {
-        Object *value = object_size(st, size);
-        entries_push(st->cx, &st->at.frame->sizes, dim->name, value);
-        if (frame_variable(st->at.frame, dim->name))
-            assign_name(st, dim->name, value);
+        define_size(st, dim->name, object_size(st, size));
     } else if (dim->kind == AST_BINARY && dim->binary.op <= AST_OP_SUBTRACT &&
                !unbound_name(st, closure, dim->binary.right)) {
         const Size *offset = expect_size(st, eval(st, dim->binary.right), "a size");
         bind_size(st, closure, dim->binary.left,
                   dim->binary.op == AST_OP_ADD ? size_sub(size, offset) : size_add(size, offset));
+    } else {
+        FOR_EACH (name, dimension_names(st, closure, dim))
+            if (entries_get(&closure->entry_sizes, name) &&
+                !entries_get(&st->at.frame->sizes, name) && !is_parameter(closure, name))
+                define_size(st, name, entries_get(&closure->entry_sizes, name));
     }
 }
 
@@ -209,6 +218,10 @@ bool annotations_bind(Stager *st, Closure *closure)
                 bind_size(st, closure, dims.at[axis],
                           shape_of_object(st, argument.value).dims[axis]);
     }
+    FOR_EACH (argument, arguments)
+        for (int axis = 0; axis < argument.annotation.dims.count; axis++)
+            bind_size(st, closure, argument.annotation.dims.at[axis],
+                      shape_of_object(st, argument.value).dims[axis]);
     FOR_EACH (argument, arguments)
         if (argument.annotation.dims.count)
             check_dims(st, closure, argument.annotation.dims, shape_of_object(st, argument.value),

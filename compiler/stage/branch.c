@@ -83,6 +83,7 @@ static void emit_dead_end(Stager *st, Value *condition, Side *side)
 static void enter(Stager *st, const Side *side)
 {
     st->at = side->place;
+    st->at.conditions = 0; /* a fault in merging is a refusal */
     st->at.frame->live = side->live;
     journal_redo(st, side->changes);
 }

@@ -9,7 +9,9 @@ typedef struct Closure {
     Span header;
     Frame *frame;     /* that it was defined in */
     Objects defaults; /* for each parameter; NULL if it has none */
-    Map annotations;  /* their syntax to their meaning, once read */
+    Entries
+        entry_sizes; /* of an entry: for those, such as d in d * (d - 1), that a call cannot find */
+    Map annotations; /* their syntax to their meaning, once read */
 } Closure;
 
 typedef struct {

@@ -237,6 +237,7 @@ static void run_pass(Stager *st, Rolling *r)
         diag_raise(st->cx, raised);
     r->is_dead = raised != NULL;
     st->at = r->inside;
+    st->at.conditions = 0; /* a fault in merging is a refusal */
     if (r->is_dead)
         r->goes_on = r->loop->count ? NULL : ir_bool(&st->at.b, false);
 }

@@ -204,6 +204,12 @@ static Object *repeat(Stager *st, AstOperator op, Object *a, Object *b)
     return a->kind == OBJ_TUPLE ? object_tuple(st, all) : object_list(st, all);
 }
 
+static Object *interpolate(Stager *st, AstOperator op, Object *a, Object *b)
+{
+    (void)op;
+    return call_library(st, "methods", "_interpolate", OBJECTS(a, b));
+}
+
 static Object *merge_dicts(Stager *st, AstOperator op, Object *a, Object *b)
 {
     (void)op;
@@ -263,6 +269,7 @@ static const struct {
     {BITS(AST_OP_IS, AST_OP_IS_NOT), ANY, ANY, identical},
     {BITS(AST_OP_IN, AST_OP_NOT_IN), ANY, ANY, contains},
     {BIT(AST_OP_ADD), REPEATABLE, REPEATABLE, concatenate},
+    {BIT(AST_OP_MODULO), BIT(OBJ_STRING), ANY, interpolate},
     {BIT(AST_OP_MULTIPLY), REPEATABLE, SCALAR, repeat},
     {BIT(AST_OP_MULTIPLY), SCALAR, REPEATABLE, repeat},
     {ARITHMETIC | COMPARISON, NUMERIC, SEQUENCE | BIT(OBJ_RANGE), with_sequence},

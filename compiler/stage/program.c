@@ -199,13 +199,25 @@ static bool is_int_parameter(const Staging *s, const Parameter *parameter)
            expect_dtype(s->st, parameter->annotation.type) == DT_I64;
 }
 
+static bool is_a_dimension(const Staging *s, const char *name)
+{
+    FOR_EACH (parameter, s->parameters)
+        FOR_EACH (dim, parameter.annotation.dims)
+            if (dim->kind == AST_NAME && string_equal(dim->name, name))
+                return true;
+    return false;
+}
+
 static void declare_sizes(Staging *s)
 {
     Stager *st = s->st;
     Entries *sizes = &st->at.frame->sizes;
     if (is_ufunc(s->callable)) {
-        s->batch = ir_size_of(st->cx, ir_size_param(&st->at.b, "_count"));
-        vec_push(st->cx, &s->entry->size_names, "_count");
+        const char *name = "count";
+        while (parameter_named(s, name) || is_a_dimension(s, name))
+            name = string_printf(st->cx, "%s_", name);
+        s->batch = ir_size_of(st->cx, ir_size_param(&st->at.b, name));
+        vec_push(st->cx, &s->entry->size_names, name);
     }
     FOR_EACH (parameter, s->parameters) {
         FOR_EACH (dim, parameter.annotation.dims) {
@@ -223,15 +235,6 @@ static void declare_sizes(Staging *s)
             }
         }
     }
-}
-
-static bool is_a_dimension(const Staging *s, const char *name)
-{
-    FOR_EACH (parameter, s->parameters)
-        FOR_EACH (dim, parameter.annotation.dims)
-            if (dim->kind == AST_NAME && string_equal(dim->name, name))
-                return true;
-    return false;
 }
 
 static void declare_int(Staging *s, Parameter *parameter)
@@ -443,6 +446,7 @@ static int stage_entry(Staging *s, int variant, bool is_main)
         else
             vec_push(st->cx, &arguments.positional, parameter->argument);
     }
+    s->closure->entry_sizes = st->at.frame->sizes;
     st->at.b.origin = st->root.origin;
     finish_entry(s, call_object(st, s->callable, arguments));
     return variants;

@@ -151,7 +151,8 @@ Tree stage_call_in(Stager *st, Builder *inner, Object *callable, Objects argumen
     journal_undo(st, mark);
     st->at = outer;
     FOR_EACH (change, changes)
-        if (change.content != change.cell->content && change.content->kind != OBJ_POISON)
+        if (change.content != change.cell->content &&
+            (change.content->kind != OBJ_POISON || is_alias_refusal(change.content->refusal)))
             refuse(st, "transform-update",
                    "pass it as an argument and return the new value, or update a .copy()",
                    "`%s` is passed to a transform, so it cannot update %s, which it closes over",
