@@ -5,6 +5,7 @@
 #include "optimize/optimize.h"
 #include "support/diagnostic.h"
 #include "support/words.h"
+#include "transform/trap_nan.h"
 #include "llvm/interface.h"
 
 static void keep_entry(Context *cx, Program *program, const char *name)
@@ -31,6 +32,11 @@ Program *pipeline_stage(Context *cx, const Options *options)
     Program *program = stage_program(cx, &options->staging);
     if (options->entry)
         keep_entry(cx, program, options->entry);
+    if (options->trap_nan) {
+        optimize_program(cx, program, OPTIMIZE_MINIMAL);
+        FOR_EACH (entry, program->entries)
+            entry->function = trap_nans(cx, entry->function);
+    }
     return program;
 }
 
