@@ -135,6 +135,7 @@ def main():
     parser.add_argument("end", type=int, nargs="?", help="one past the last seed")
     parser.add_argument("--mode", action="append", choices=MODES)
     parser.add_argument("--build", default="", help="more options for dslc build")
+    parser.add_argument("--without", default="", help="rules of programs.py: vmap,derivative")
     parser.add_argument("--show", action="store_true", help="print the programs and run nothing")
     parser.add_argument("--examples", type=int, default=1, help="to print of each kind of fault")
     parser.add_argument("--no-shrink", action="store_true")
@@ -144,7 +145,7 @@ def main():
     faults: Counter = Counter()
     with tempfile.TemporaryDirectory() as scratch:
         for seed in range(options.first, options.end or options.first + 1):
-            text, all_sizes = generate(seed)
+            text, all_sizes = generate(seed, options.without.split(","))
             if options.show:
                 print(f"# seed {seed} at {all_sizes}\n{text}\n")
                 continue

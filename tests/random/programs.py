@@ -34,7 +34,7 @@ MAX_WORK, MAX_TRIPS = 1_200_000, 2500
 class Statements(Expressions):
     """Each rule gives a list of lines."""
 
-    def __init__(self, rng):
+    def __init__(self, rng, without):
         super().__init__(rng)
         self.count = 0
         self.depth = rng.choice([1, 2, 2, 3])
@@ -61,7 +61,8 @@ class Statements(Expressions):
             self.derivative: 1.5,
         }
         self.simple = self.emphasise(simple)
-        self.all_statements = self.simple | self.emphasise(compound)
+        everything = self.simple | self.emphasise(compound)
+        self.all_statements = {r: w for r, w in everything.items() if r.__name__ not in without}
 
     def fresh(self, prefix):
         self.count += 1
@@ -337,9 +338,9 @@ def annotated(variable):
     return f"{variable}: {SHORT_NAMES[variable.dtype.name]}{dims}"
 
 
-def generate(seed):
-    """The text of a program, and several sets of sizes to run it at."""
-    writer = Statements(random.Random(seed))
+def generate(seed, without=()):
+    """The text of a program that uses none of the named statement rules, and sizes to run it at."""
+    writer = Statements(random.Random(seed), without)
     text = writer.program()
     pools = [(SMALL_SIZES,), (SMALL_SIZES, [0, 0, 1]), (SIZES,), (SIZES,), (SIZES, LARGE_SIZES)]
     return text, [sizes for pool in pools if (sizes := writer.draw_sizes(*pool))]
