@@ -5,10 +5,12 @@
     fuzz.py 17 --show               print a seed's program
     fuzz.py 0 100 --build='--cpu haswell' --mode optimised
 
-Each program runs at several sizes. Optimised code must give the same bits on 1 and 3 threads.
+A fault is reported in the plainest mode that has it. Each program runs at several sizes.
+Optimised code must give the same bits on 1 and 3 threads.
 """
 
 import argparse
+import math
 import re
 import shlex
 import subprocess
@@ -136,6 +138,7 @@ def main():
     parser.add_argument("--mode", action="append", choices=MODES)
     parser.add_argument("--build", default="", help="more options for dslc build")
     parser.add_argument("--without", default="", help="rules of programs.py: vmap,derivative")
+    parser.add_argument("--seconds", type=float, default=math.inf, help="stop after this long")
     parser.add_argument("--show", action="store_true", help="print the programs and run nothing")
     parser.add_argument("--examples", type=int, default=1, help="to print of each kind of fault")
     parser.add_argument("--no-shrink", action="store_true")
@@ -143,8 +146,11 @@ def main():
 
     outcomes: Counter = Counter()
     faults: Counter = Counter()
+    deadline = time.monotonic() + options.seconds
     with tempfile.TemporaryDirectory() as scratch:
         for seed in range(options.first, options.end or options.first + 1):
+            if time.monotonic() > deadline:
+                break
             text, all_sizes = generate(seed, options.without.split(","))
             if options.show:
                 print(f"# seed {seed} at {all_sizes}\n{text}\n")
@@ -155,6 +161,8 @@ def main():
             outcomes["faulty" if fault else "refused an alias" if trial.excused else judged] += 1
             if not fault:
                 continue
+            earlier = MODES[: MODES.index(fault.mode) : -1] if options.mode else ()
+            fault = trial.first_fault(earlier) or fault
             faults[fault.signature] += 1
             if faults[fault.signature] <= options.examples:
                 shrunk = not options.no_shrink and minimise(text, fault, Path(scratch), options)
