@@ -91,12 +91,19 @@ class Run:
 
     def slope(self, f, point, direction):
         """A central difference. A noisy one takes one side, so kinks and jumps widen the margin."""
-        ahead, behind = (1, -1) if self.rng is None else (self.rng.choice([-1, 1]), 0)
-        values = [f(np.copy(point + side * STEP * direction)[()]) for side in (ahead, behind)]
-        slope = (values[0] - values[1]) / ((ahead - behind) * STEP)
-        if not (np.isfinite(slope) and np.isfinite(point).all() and np.isfinite(direction).all()):
-            raise Unjudged("a slope is not finite")
-        return self.disturb(np.float64(slope), (1 + abs(values[0])) / STEP)
+
+        def difference(ahead, behind):
+            values = [f(np.copy(point + side * STEP * direction)[()]) for side in (ahead, behind)]
+            return (values[0] - values[1]) / ((ahead - behind) * STEP), values[0]
+
+        if self.rng:
+            slope, value = difference(self.rng.choice([-1, 1]), 0)
+            return self.disturb(np.float64(slope), (1 + abs(value)) / STEP)
+        (slope, value), (wider, _) = difference(1, -1), difference(3, -3)
+        steady = abs(slope - wider) < 1e-4 * (1 + abs(slope)) and abs(value) < 1e9
+        if not (steady and np.isfinite(point).all() and np.isfinite(direction).all()):
+            raise Unjudged("differences do not settle on a slope")
+        return np.float64(slope)
 
     def results(self, code, arguments):
         scope = dslref.looping_transforms(np) | {

@@ -288,11 +288,11 @@ class Statements(Expressions):
     def derivative(self, nesting):
         """A slope in some direction, by either mode, at a point that is off the inputs' grid."""
         shape = self.shape()
-        point = f"{self.typed(shape, F64, 0)} * 0.731 + 0.123"
-        direction = self.typed(shape, F64, 0)
+        point, direction = (self.typed(shape, F64, 0).moved("np.clip({0}, -9, 9)", shape) for _ in "pd")
+        start = f"{point} * 0.731 + 0.123"
         lines, name, _ = self.function([direction], nesting, result=((), F64))
-        forward = f"jvp({name}, ({point},), ({direction},))[1]"
-        reverse = f"np.vdot(grad({name})({point}), {direction})"
+        forward = f"jvp({name}, ({start},), ({direction},))[1]"
+        reverse = f"np.vdot(grad({name})({start}), {direction})"
         return lines + self.bind(Expr(self.choose([forward, reverse, reverse]), (), F64))
 
     def program(self):
@@ -335,6 +335,8 @@ def indent(lines):
 
 def annotated(variable):
     dims = f"[{', '.join(dim.size for dim in variable.shape)}]" * bool(variable.shape)
+    if variable.dtype.kind == "b" and not dims:
+        return f"{variable}: np.bool_"  # `bool` would be Python's
     return f"{variable}: {SHORT_NAMES[variable.dtype.name]}{dims}"
 
 
@@ -352,7 +354,7 @@ def make_arguments(text, sizes):
     long_names = {short: long for long, short in SHORT_NAMES.items()}
     arguments = []
     for parameter in ast.parse(text).body[-1].args.args:
-        kind, _, dims = ast.unparse(parameter.annotation).partition("[")
+        kind, _, dims = ast.unparse(parameter.annotation).replace("np.bool_", "bool").partition("[")
         shape = [sizes[d] if d in sizes else int(d) for d in dims[:-1].split(", ") if d]
         rng = np.random.default_rng([*parameter.arg.encode(), *shape])
         values: np.ndarray = rng.integers(-12, 13, shape)
