@@ -1,5 +1,6 @@
 #include "transform/adjoint.h"
 
+#include "transform/linear.h"
 #include "transform/plan.h"
 
 /* Comparing every patch with every other is only worth it for so many. */
@@ -12,11 +13,14 @@ bool adjoint_is_zero(const Adjoint *adjoint)
 
 void adjoint_add(Builder *b, Adjoint *adjoint, Value *term)
 {
-    adjoint->dense = adjoint->dense ? ir_binary(b, OP_ADD, adjoint->dense, term) : term;
+    if (!linear_is_zero(term))
+        adjoint->dense = adjoint->dense ? ir_binary(b, OP_ADD, adjoint->dense, term) : term;
 }
 
 void adjoint_add_patch(Builder *b, Adjoint *adjoint, Patch patch)
 {
+    if (linear_is_zero(patch.part))
+        return;
     for (int i = 0; patch.window && i < adjoint->patches.count && i < MOST_COMPARED; i++) {
         Patch *same = &adjoint->patches.at[i];
         if (same->window && window_equal(same->window, patch.window)) {

@@ -20,6 +20,7 @@ typedef struct {
 } Adjoint;
 
 bool adjoint_is_zero(const Adjoint *adjoint);
+/* A term may be NULL. */
 void adjoint_add(Builder *b, Adjoint *adjoint, Value *term);
 /* The window is copied. */
 void adjoint_add_window(Builder *b, Adjoint *adjoint, const Window *window, Value *part);

@@ -4,6 +4,7 @@ Sweep sweep_enter(Sweep *outer, Builder *b, const Op *op, int r, Primals primals
 {
     return (Sweep){.mixed = outer->mixed,
                    .renamer = outer->renamer,
+                   .zero = outer->zero,
                    .region = op->regions[r],
                    .plan = plan_of(&outer->mixed->planner, op, r),
                    .outer = outer,
@@ -117,20 +118,22 @@ Adjoint *sweep_adjoint(Sweep *s, const Value *old)
 
 void sweep_add(Sweep *s, const Value *old, Value *term)
 {
-    if (term && sweep_is_linear(s, old))
+    if (sweep_is_linear(s, old))
         adjoint_add(s->b, sweep_adjoint(s, old), term);
-}
-
-Value *sweep_total(Sweep *s, const Value *old)
-{
-    Shape shape = sweep_shape(s, old);
-    return adjoint_total(s->b, sweep_adjoint(s, old), old->dtype, &shape);
 }
 
 static bool has_cotangent(const Sweep *s, const Value *old)
 {
     const Adjoint *adjoint = map_get(&s->adjoints, old);
     return adjoint && !adjoint_is_zero(adjoint);
+}
+
+Value *sweep_total(Sweep *s, const Value *old)
+{
+    Shape shape = sweep_shape(s, old);
+    if (!has_cotangent(s, old))
+        return ir_splat(s->b, ir_convert(s->b, s->zero, old->dtype), &shape);
+    return adjoint_total(s->b, sweep_adjoint(s, old), old->dtype, &shape);
 }
 
 Value *sweep_total_if_any(Sweep *s, const Value *old)

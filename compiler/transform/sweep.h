@@ -11,6 +11,7 @@
 typedef struct Sweep {
     Mixed *mixed;
     Renamer *renamer;
+    Value *zero;          /* linear, so that a product with it is known to need to be strong */
     const Region *region; /* of the source */
     const Plan *plan;     /* or NULL */
     struct Sweep *outer;

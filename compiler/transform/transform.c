@@ -25,6 +25,11 @@ static Region *with_tangents(Transformer *t, const Builder *b, JvpPurpose purpos
     return lambda_end(b, &mixed, yields);
 }
 
+static Value *add_zero_param(Builder *linear)
+{
+    return ir_param(linear, DT_F64, &SCALAR_SHAPE);
+}
+
 /* ---- Forward mode ---- */
 
 Values transform_jvp(Transformer *t, Builder *b, const Region *f, Values primals, Values tangents,
@@ -50,6 +55,7 @@ Values transform_linearize(Transformer *t, Builder *b, const Region *f, Values p
     Values results = lambda_inline(b, f, primals);
     Cloner c = {.cx = t->cx, .rewrite = rewrite_without_effects};
     Builder linear = lambda_begin_copy(&c, b, mixed);
+    add_zero_param(&linear);
     Values yields = clone_ops(&c, &linear, mixed);
     *pushforward = lambda_end(b, &linear, values_slice(yields, results.count, yields.count));
     return results;
@@ -83,12 +89,13 @@ static Values reverse(Transformer *t, Builder *b, const Region *mixed, int prima
 
     Builder backward = ir_begin(b);
     Renamer renamer = {t->cx, b->origin, "transpose", {0}};
-    Sweep s = {&program, &renamer, mixed, .b = &backward, .primals = primals};
+    Sweep s = {&program, &renamer, .region = mixed, .b = &backward, .primals = primals};
     Values outputs = values_slice(mixed->yields, primal_count, mixed->yields.count), cts = {0};
     FOR_EACH (output, outputs) {
         Shape shape = sweep_shape(&s, output);
         sweep_add(&s, output, ir_param(&backward, output->dtype, &shape));
     }
+    s.zero = add_zero_param(&backward);
     sweep_run(&s);
     FOR_EACH (param, mixed->params)
         vec_push(t->cx, &cts, sweep_total(&s, param));
@@ -116,8 +123,11 @@ Region *transform_transpose(Transformer *t, Builder *b, const Region *f)
 Values transform_apply_linear(Transformer *t, Builder *b, const Region *linear, Values vectors)
 {
     Values zeros = {0};
+    vectors = values_concat(t->cx, vectors, VALUES(ir_full(b, DT_F64, &SCALAR_SHAPE, 0)));
     FOR_EACH (param, linear->params)
         if (linear_is_zero(vectors.at[param->index]))
             vec_push(t->cx, &zeros, param);
-    return linear_inline(t, b, linear_without_zeros(t, b, linear, linear->params, zeros), vectors);
+    if (zeros.count > 1)
+        linear = linear_without_zeros(t, b, linear, linear->params, zeros);
+    return linear_inline(t, b, linear, vectors);
 }

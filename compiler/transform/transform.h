@@ -50,7 +50,8 @@ Values transform_vjp(Transformer *t, Builder *b, const Region *f, Values primals
 /* The transpose of a lambda that must be linear, and whose parameters and yields are floats. */
 Region *transform_transpose(Transformer *t, Builder *b, const Region *f);
 
-/* Emits a linear lambda that came from one of the above. */
+/* Emits a linear lambda that came from one of the above. Such a lambda has one more parameter than
+ * there are vectors, from which it makes the zeros that stand for whole cotangents. */
 Values transform_apply_linear(Transformer *t, Builder *b, const Region *linear, Values vectors);
 
 /* What a closed function must be given for the lambdas to run: the values that they capture, but

@@ -147,7 +147,7 @@ void transpose_call(Sweep *s, const Op *op)
         return;
     }
     Mixed mixed = mixed_callee(s->mixed, op);
-    Sweep inner = {.mixed = &mixed, .renamer = s->renamer, .region = callee->body, .b = s->b};
+    Sweep inner = {&mixed, s->renamer, s->zero, callee->body, .b = s->b};
     FOR_EACH (param, callee->body->params) {
         Value *operand = op->operands.at[param->index];
         if (sweep_is_linear(s, operand)) {

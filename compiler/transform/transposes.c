@@ -30,7 +30,9 @@ static void transpose_broadcast(Sweep *s, const Op *op, Value *ct)
             axes_push(&repeated, axis);
     }
     Shape shape = sweep_shape(s, x);
-    sweep_add(s, x, ir_reshape(s->b, ir_reduce(s->b, OP_ADD, ct, repeated), &shape));
+    bool is_negated = ir_defined_by(ct, OP_NEG);
+    Value *sum = ir_reduce(s->b, OP_ADD, is_negated ? ct->op->operands.at[0] : ct, repeated);
+    sweep_add(s, x, ir_reshape(s->b, is_negated ? ir_unary(s->b, OP_NEG, sum) : sum, &shape));
 }
 
 static void transpose_sum(Sweep *s, const Op *op, Value *ct)
