@@ -21,11 +21,9 @@ typedef struct ResultTree {
 
 /* One compiled form of an entry. An entry over type variables has one for each member, in order.
  *
- * The function's parameters are the sizes, then `params`, except that an `int` comes before any
- * array whose shape mentions it: `EntryParam.value->index` is the position. Its yields are the
- * results, then the final value of each updated parameter, then any sizes that ir_end_function
- * added. Passes replace the function but keep those positions, so `EntryParam.value` is good for
- * its type and position alone. */
+ * The function's parameters are the sizes, then `params`. Its yields are the results, then the
+ * final value of each updated parameter, then any sizes that ir_end_function added. Passes replace
+ * the function but keep those positions, so `EntryParam.value` is good for its type alone. */
 typedef struct {
     const char *name;
     const char *doc;       /* or NULL */

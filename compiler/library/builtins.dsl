@@ -208,6 +208,9 @@ _ADVICE = {
 
 _UNSUPPORTED = {
     "complex": "keep the real and imaginary parts in two arrays",
+        "f16": "use f32 rather than half precision",
+    "c64": "keep the real and imaginary parts in two arrays",
+    "c128": "keep the real and imaginary parts in two arrays",
     "set": "use np.unique, or a dict",
     "frozenset": "use a tuple",
     "iter": "use a `for` loop or an index",
@@ -231,4 +234,4 @@ def _explain_missing(name):
     if name in _ADVICE:
         raise NameError(f"`{name}` is not defined", _ADVICE[name])
     if name in _UNSUPPORTED:
-        raise NotImplementedError(f"the builtin `{name}` is not supported", _UNSUPPORTED[name])
+        raise NotImplementedError(f"`{name}` is not supported", _UNSUPPORTED[name])

@@ -5,6 +5,7 @@
 #include "stage/call.h"
 #include "stage/convert.h"
 #include "stage/index.h"
+#include "stage/loop.h"
 #include "stage/number.h"
 #include "stage/operators.h"
 
@@ -59,16 +60,25 @@ Object *arithmetic(Stager *st, AstOperator op, Object *a, Object *b)
     if (op == AST_OP_MATMUL)
         return call_library(st, "numpy", "matmul", OBJECTS(a, b));
     NumberType type = promote_all(st, OBJECTS(a, b));
+    if (type.weak && type.dtype == DT_I64 && op != AST_OP_DIVIDE)
+        FOR_EACH (operand, OBJECTS(a, b))
+            if (operand->kind == OBJ_INT && !number_fits(operand, DT_I64))
+                refuse(
+                    st, "overflow-error",
+                    "for 64-bit arithmetic without a sign, convert with np.uint64",
+                    "an int that is known only at run time is an i64, and %.60s does not fit one",
+                    number_string(st, operand));
+    /* 10 ** i may not fit an i64, and 2 ** -i is not an integer. */
+    if (op == AST_OP_POWER && type.weak && type.dtype == DT_I64)
+        prefer_constant(st, b);
     if (library_function(op, type.dtype))
         return call_library(st, "numpy.operators", library_function(op, type.dtype), OBJECTS(a, b));
 
     OpKind kind = kinds[op];
-    DType dtype =
-        type.weak && type.dtype != DT_BOOL && !dtype_is_float(type.dtype) ? DT_I64 : type.dtype;
+    DType dtype = type.dtype;
     if (type.weak && !dtype_is_float(dtype) && !st->at.unchecked)
         check_right_operand(st, op, b);
-    if (type.weak && type.dtype == DT_F64 && dtype_of(st, a) != DT_F64 && dtype_of(st, b) != DT_F64)
-        dtype = DT_I64; /* an int beyond i64, which value_as reports */
+
     if (kind == OP_DIV && !dtype_is_float(dtype))
         dtype = DT_F64;
     if (dtype == DT_BOOL && !(op_info(kind)->accepts & ON_BOOL)) {

@@ -38,8 +38,10 @@ NumberType promote_all(Stager *st, Objects objects)
     NumberType types[2] = {{DT_BOOL, true}, {DT_BOOL, true}};
     FOR_EACH (object, objects) {
         bool is_type = is_callable(object) || object->kind == OBJ_STRING;
-        NumberType type = {is_type ? expect_dtype(st, object) : dtype_of(st, object),
-                           is_weak(object)};
+        DType dtype = is_type                   ? expect_dtype(st, object)
+                      : object->kind == OBJ_INT ? DT_I64
+                                                : dtype_of(st, object);
+        NumberType type = {dtype, is_weak(object)};
         types[type.weak] = promote(types[type.weak], type);
     }
     return promote(types[0], types[1]);

@@ -53,7 +53,7 @@ const Native dtype_constructor = {"an element type", "type, value=0", construct_
 
 /* ---- Constructors ---- */
 
-static Object *python_number(Stager *st, Object *object, DType dtype)
+static Object *converted_number(Stager *st, Object *object, DType dtype)
 {
     const char *name = dtype == DT_I64 ? "int" : "float";
     if (!is_numeric(object) || shape_const_elements(&value_of(st, object)->shape) != 1)
@@ -62,7 +62,7 @@ static Object *python_number(Stager *st, Object *object, DType dtype)
                    ? string_printf(st->cx, "for an array, write .astype(%s)", name)
                    : NULL,
                "%s() needs one number, not %s", name, object_description(st, object));
-    return object_number(st, ir_reshape(&st->at.b, value_as(st, object, dtype), &SCALAR_SHAPE));
+    return python_number(st, object, dtype);
 }
 
 static Object *parsed_number(Stager *st, Object *string, bool is_integer)
@@ -84,7 +84,7 @@ static Object *construct_int(Stager *st, Object *const arg[])
     Object *constant = constant_of(st, arg[0]);
     if (constant && (constant->kind != OBJ_FLOAT || isfinite(constant->real)))
         return number_truncate(st, constant);
-    return python_number(st, arg[0], DT_I64);
+    return converted_number(st, arg[0], DT_I64);
 }
 
 static Object *construct_float(Stager *st, Object *const arg[])
@@ -92,7 +92,7 @@ static Object *construct_float(Stager *st, Object *const arg[])
     if (!arg[0] || arg[0]->kind == OBJ_STRING)
         return arg[0] ? parsed_number(st, arg[0], false) : object_float(st, 0);
     return is_constant_number(arg[0]) ? object_float(st, number_as_float(st, arg[0]))
-                                      : python_number(st, arg[0], DT_F64);
+                                      : converted_number(st, arg[0], DT_F64);
 }
 
 static Object *construct_bool(Stager *st, Object *const arg[])

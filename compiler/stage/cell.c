@@ -34,18 +34,26 @@ void cell_set(Stager *st, Cell *cell, Object *content)
 
 static Object *alias_poison(Stager *st, const Cell *sharer)
 {
-    bool guards_rows = sharer->content->kind == OBJ_NONE;
-    Diagnostic *d =
-        guards_rows ? diag_new(st->cx, "alias", NULL,
-                               "an item of this list is updated in place after it is appended, "
-                               "which would change the list too")
-                    : diag_new(st->cx, "alias", NULL,
-                               "%s may share memory with something that has been updated in place",
-                               sharer->name ? string_printf(st->cx, "`%s`", sharer->name) : "this");
-    diag_note(st->cx, d, origin_user(st->at.b.origin)->span, "the update is here");
-    diag_hint(st->cx, d,
-              guards_rows ? "append a .copy() of it"
-                          : "use .copy() where one is taken from the other");
+    Context *cx = st->cx;
+    const char *name = sharer->name ? string_printf(cx, "`%s`", sharer->name) : "this";
+    ObjectKind kind = sharer->content->kind;
+    Diagnostic *d;
+    if (kind == OBJ_NONE) {
+        d = diag_new(cx, "alias", NULL,
+                     "an item of this list is updated in place after it is appended, which would "
+                     "change the list too");
+        d->hint = "append a .copy() of it";
+    } else if (kind == OBJ_ITEMS || kind == OBJ_ENTRIES) {
+        d = diag_new(cx, "alias", NULL,
+                     "whether %s has been changed through another name depends on run-time values",
+                     name);
+        d->hint = "change it only by its own name, or give the other name a .copy()";
+    } else {
+        d = diag_new(cx, "alias", NULL,
+                     "%s may share memory with an array that has been updated in place", name);
+        d->hint = "use .copy() where one is taken from the other";
+    }
+    diag_note(cx, d, origin_user(st->at.b.origin)->span, "the update is here");
     return object_poison(st, d);
 }
 

@@ -185,6 +185,18 @@ Value *value_of(Stager *st, Object *object)
     return value_as(st, object, dtype_of(st, object));
 }
 
+Object *python_number(Stager *st, Object *object, DType dtype)
+{
+    Builder *b = &st->at.b;
+    Value *value = ir_reshape(b, value_of(st, object), &SCALAR_SHAPE);
+    if (value->dtype == DT_U64 && dtype == DT_I64 && !st->at.unchecked)
+        require(st, ir_binary(b, OP_LE, value, ir_scalar(b, DT_U64, (Scalar){.u = INT64_MAX})),
+                FAULT_OVERFLOW,
+                "an int that is known only at run time is an i64, and {} does not fit one",
+                VALUES(value));
+    return object_number(st, ir_convert(b, value, dtype));
+}
+
 static Value *array_truth(Stager *st, Object *array)
 {
     Value *value = array_read(st, array);
@@ -345,6 +357,9 @@ DType expect_dtype(Stager *st, Object *object)
         return dtype_named(st, expect_string(st, object, "a type"));
     if (object->kind == OBJ_TYPE_VARIABLE)
         return type_variable_member(st, object);
+    if (is_integer_scalar(st, object))
+        refuse(st, "type", "to give several sizes, write a tuple: (n, m)",
+               "expected an element type here, not an integer");
     if (!names_dtype(object, &dtype))
         refuse_object(st, object, "an element type", "a type such as f32");
     return dtype;

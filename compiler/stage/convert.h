@@ -10,6 +10,8 @@ Value *value_of(Stager *st, Object *object);
 Value *value_as(Stager *st, Object *object, DType dtype);
 /* The element type that value_of would give. */
 DType dtype_of(Stager *st, Object *object);
+/* An array or scalar of one element as a Python number: a bool, an int, or a float. */
+Object *python_number(Stager *st, Object *object, DType dtype);
 /* Python's truth value, as a bool scalar. */
 Value *truth_of(Stager *st, Object *object);
 /* Whether a bool is the same constant everywhere, and which. */

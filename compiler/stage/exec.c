@@ -108,7 +108,7 @@ static void exec_augment(Stager *st, AstOperator op, const AstExpr *target, cons
     Object *object = eval(st, target->subscript.object), *index = eval(st, target->subscript.index);
     if (object->kind == OBJ_ARRAY) {
         Selection selection = selection_new(st, object, index);
-        Object *before = selection.is_element ? selection_read(st, &selection) : NULL;
+        Value *before = value_of(st, selection.view);
         selection_augment(st, &selection, op, before, eval(st, value));
         return;
     }

@@ -457,21 +457,22 @@ void selection_add(Stager *st, Selection *selection, Object *value)
     store(st, selection, value, true);
 }
 
-void selection_augment(Stager *st, Selection *selection, AstOperator op, Object *before,
+void selection_augment(Stager *st, Selection *selection, AstOperator op, Value *before,
                        Object *value)
 {
-    if (selection->is_element && value_of(st, before) != array_read(st, selection->view)) {
-        selection_store(st, selection, operate(st, op, before, value));
-    } else if (selection->is_element) {
-        /* An element is a scalar, so the result is stored whatever its type. */
-        if (!accumulate_in_place(st, op, selection->view, value))
-            selection_store(st, selection, operate(st, op, before, value));
-    } else if (is_uniform_store(st, selection, value) && op != AST_OP_MATMUL) {
-        Object *whole = array_new(st, array_read(st, selection->view));
-        store_where(st, selection, array_read(st, operate_in_place(st, op, whole, value)));
-    } else {
-        Object *part = operate_in_place(st, op, selection_read(st, selection), value);
-        if (selection->indexes.count)
-            store(st, selection, part, false);
+    bool is_view = !selection->is_element && !selection->mask && !selection->indexes.count;
+    bool is_current = is_view || before == array_read(st, selection->view);
+    if (is_current && selection->is_element && accumulate_in_place(st, op, selection->view, value))
+        return;
+    if (is_current && is_uniform_store(st, selection, value) && op != AST_OP_MATMUL) {
+        store_where(st, selection,
+                    array_read(st, operate_in_place(st, op, array_new(st, before), value)));
+        return;
     }
+    Selection source = *selection;
+    source.view = is_view ? selection->view : array_new(st, before);
+    /* An element is a scalar, so the result is stored whatever its type. */
+    Object *part = operate_in_place(st, op, selection_read(st, &source), value);
+    if (!is_view)
+        store(st, selection, part, false);
 }

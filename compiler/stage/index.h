@@ -25,8 +25,8 @@ Object *selection_read(Stager *st, Selection *selection);
 void selection_store(Stager *st, Selection *selection, Object *value);
 /* Adds `value` once for each time that an element is picked, as np.add.at does. */
 void selection_add(Stager *st, Selection *selection, Object *value);
-/* x[index] op= value. For one element, `before` is what it held before `value` was evaluated. */
-void selection_augment(Stager *st, Selection *selection, AstOperator op, Object *before,
+/* x[index] op= value. `before` is what the view held before `value` was evaluated. */
+void selection_augment(Stager *st, Selection *selection, AstOperator op, Value *before,
                        Object *value);
 
 /* `value` as what may be stored in elements of this type and shape. */

@@ -8,7 +8,7 @@
 #include "stage/convert.h"
 #include "stage/index.h"
 #include "stage/list.h"
-#include "stage/module.h"
+#include "stage/loop.h"
 #include "stage/region.h"
 #include "stage/text.h"
 
@@ -120,7 +120,7 @@ static Object *intrinsic_weak(Stager *st, Object *const arg[])
     DType dtype = dtype_is_float(value->dtype) ? DT_F64
                   : value->dtype == DT_BOOL    ? DT_BOOL
                                                : DT_I64;
-    return object_number(st, ir_convert(&st->at.b, value, dtype));
+    return python_number(st, arg[0], dtype);
 }
 
 static Object *intrinsic_is_constant(Stager *st, Object *const arg[])
@@ -138,6 +138,12 @@ static Object *intrinsic_known(Stager *st, Object *const arg[])
 {
     bool truth;
     return object_bool(st, is_known(truth_of(st, arg[0]), &truth) && truth);
+}
+
+static Object *intrinsic_prefer_constant(Stager *st, Object *const arg[])
+{
+    prefer_constant(st, arg[0]);
+    return arg[0];
 }
 
 static Object *intrinsic_present(Stager *st, Object *const arg[])
@@ -500,6 +506,7 @@ const Native array_intrinsics[] = {
     {"is_constant", "x", intrinsic_is_constant},
     {"constant", "x, what=None", intrinsic_constant},
     {"known", "condition", intrinsic_known},
+    {"prefer_constant", "x", intrinsic_prefer_constant},
     {"present", "x", intrinsic_present},
     {"stretching", "x", intrinsic_stretching},
     {"elementwise", "name, *xs", intrinsic_elementwise},

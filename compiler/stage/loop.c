@@ -13,10 +13,12 @@
 #include "stage/frame.h"
 #include "stage/links.h"
 #include "stage/list.h"
+#include "stage/overflow.h"
 
 enum {
-    SHORT_LOOP = 64,       /* unrolled to spare its results from becoming run-time values */
-    SHORT_LIST = MAX_RANK, /* unrolled to keep the items of a list apart */
+    SHORT_LOOP = 64,          /* unrolled to spare its results from becoming run-time values */
+    SHORT_LIST = MAX_RANK,    /* unrolled to keep the items of a list apart */
+    LONGEST_EXACT_LOOP = 256, /* unrolled if its constants would otherwise wrap */
     MOST_PASSES = 50,
     MOST_GUARDED_TRIPS = 200, /* of a `while` that is unrolled under run-time conditions */
     TRIAL_STEPS = 1000 * 1000,
@@ -46,6 +48,12 @@ void prefer_unrolling(Stager *st, const Size *size)
     for (const Trip *trip = st->at.trip; trip; trip = trip->outer)
         if (trip->is_short && size_uses(size, trip->counter))
             refuse(st, "not-constant", NULL, "this needs the loop's counter at compile time");
+}
+
+void prefer_constant(Stager *st, Object *number)
+{
+    if (number->kind == OBJ_SCALAR && number->weak && number->value->dtype == DT_I64)
+        prefer_unrolling(st, ir_size_of(st->cx, number->value));
 }
 
 bool may_be_a_later_trip(const Stager *st)
@@ -517,6 +525,9 @@ static void roll(Stager *st, void *state)
     if (any_form(r, may_be_ragged))
         refuse_ragged_rows(st, r);
     Rolled rolled = finish_body(st, r);
+    if (has_at_most(r->loop, LONGEST_EXACT_LOOP) &&
+        loop_overflows(st->cx, rolled.body, rolled.initial, r->loop->count->constant))
+        refuse(st, "not-constant", NULL, "this loop computes constants beyond the range of i64");
     bool always;
     if (r->goes_on && is_known(r->goes_on, &always) && always && !rolled.body->effects &&
         !st->at.conditions && is_constant_value(r->starts))

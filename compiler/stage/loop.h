@@ -18,6 +18,8 @@ void loop_run(Stager *st, const Loop *loop);
 
 /* Refuses if `size` depends on the counter of a short loop, which is then unrolled instead. */
 void prefer_unrolling(Stager *st, const Size *size);
+/* The same for a Python int, where it would be better unbounded. Other objects are let be. */
+void prefer_constant(Stager *st, Object *number);
 /* Whether a run-time loop might get here only on later trips, when variables that are still
  * unassigned have been assigned. */
 bool may_be_a_later_trip(const Stager *st);

@@ -185,7 +185,7 @@ static bool has_root(const char *name, const char *root)
     return strcspn(name, ".") == strlen(root) && strncmp(name, root, strlen(root)) == 0;
 }
 
-static const char *const public_roots[] = {"numpy", "scipy", "math", "functools", "dsl"};
+static const char *const public_roots[] = {"numpy", "scipy", "math", "functools", "typing", "dsl"};
 
 static bool is_public(const char *name)
 {

@@ -208,31 +208,41 @@ static bool is_a_dimension(const Staging *s, const char *name)
     return false;
 }
 
-static void declare_sizes(Staging *s)
+/* A size parameter under this name, or the nearest that is free. */
+static Value *add_size(Staging *s, const char *name, bool is_users_name)
+{
+    while (!is_users_name && (parameter_named(s, name) || is_a_dimension(s, name)))
+        name = string_printf(s->st->cx, "%s_", name);
+    vec_push(s->st->cx, &s->entry->size_names, name);
+    return ir_size_param(&s->st->at.b, name);
+}
+
+/* A shape can mention only earlier parameters, so an `int` that comes later has a size too. */
+static void declare_size(Staging *s, const char *name, const Parameter *user)
 {
     Stager *st = s->st;
-    Entries *sizes = &st->at.frame->sizes;
-    if (is_ufunc(s->callable)) {
-        const char *name = "count";
-        while (parameter_named(s, name) || is_a_dimension(s, name))
-            name = string_printf(st->cx, "%s_", name);
-        s->batch = ir_size_of(st->cx, ir_size_param(&st->at.b, name));
-        vec_push(st->cx, &s->entry->size_names, name);
-    }
-    FOR_EACH (parameter, s->parameters) {
-        FOR_EACH (dim, parameter.annotation.dims) {
-            FOR_EACH (name, dimension_names(st, s->closure, dim)) {
-                if (entries_get(sizes, name) || parameter_named(s, name))
-                    continue;
-                Object *size = fixed_size(s, name);
-                if (size && mpz_sgn(size->integer) < 0)
-                    refuse(st, "value-error", NULL, "the size %s cannot be negative", name);
-                if (!size) {
-                    size = object_number(st, ir_size_param(&st->at.b, name));
-                    vec_push(st->cx, &s->entry->size_names, name);
-                }
-                entries_push(st->cx, sizes, name, size);
-            }
+    const Parameter *namesake = parameter_named(s, name);
+    if (namesake && !is_int_parameter(s, namesake))
+        refuse(st, "bad-entry", "give the size another name",
+               "`%s` is a parameter that is not an `int`, so it cannot be a size", name);
+    if (entries_get(&st->at.frame->sizes, name) || (namesake && namesake < user))
+        return;
+    Object *size = fixed_size(s, name);
+    if (size && mpz_sgn(size->integer) < 0)
+        refuse(st, "value-error", NULL, "the size %s cannot be negative", name);
+    entries_push(st->cx, &st->at.frame->sizes, name,
+                 size ? size : object_number(st, add_size(s, name, !namesake)));
+}
+
+static void declare_sizes(Staging *s)
+{
+    if (is_ufunc(s->callable))
+        s->batch = ir_size_of(s->st->cx, add_size(s, "count", false));
+    for (int i = 0; i < s->parameters.count; i++) {
+        FOR_EACH (dim, s->parameters.at[i].annotation.dims) {
+            move_to(s->st, dim->span);
+            FOR_EACH (name, dimension_names(s->st, s->closure, dim))
+                declare_size(s, name, &s->parameters.at[i]);
         }
     }
 }
@@ -241,16 +251,23 @@ static void declare_int(Staging *s, Parameter *parameter)
 {
     Stager *st = s->st;
     const char *name = parameter->syntax.name;
+    Object *size = entries_get(&st->at.frame->sizes, name);
     parameter->argument = fixed_size(s, name);
     if (!parameter->argument) {
-        Value *value = is_a_dimension(s, name) ? ir_size_param(&st->at.b, name)
-                                               : ir_param(&st->at.b, DT_I64, &SCALAR_SHAPE);
+        Value *value = is_a_dimension(s, name) && !size
+                           ? ir_size_param(&st->at.b, name)
+                           : ir_param(&st->at.b, DT_I64, &SCALAR_SHAPE);
         if (!value->size)
             value->size = size_symbol(st->cx, (Atom){.name = name, .value = value});
         parameter->value = value;
-        parameter->argument = object_number(st, value);
+        parameter->argument = size ? size : object_number(st, value);
+        move_to(st, parameter->syntax.span);
+        if (size)
+            same_size(st, value->size, size->value->size,
+                      string_printf(st->cx, "`%s` and the size that it annotates", name));
     }
-    entries_push(st->cx, &st->at.frame->sizes, name, parameter->argument);
+    if (!size)
+        entries_push(st->cx, &st->at.frame->sizes, name, parameter->argument);
 }
 
 static const Size *declared_dimension(Staging *s, const AstExpr *dim)
@@ -260,14 +277,6 @@ static const Size *declared_dimension(Staging *s, const AstExpr *dim)
     if (dim->kind == AST_SLICE || dim->kind == AST_ELLIPSIS)
         refuse(st, "bad-entry", "name each size, as in f64[n, m]",
                "a size of a parameter must be a name, a number or an expression");
-    FOR_EACH (name, dimension_names(st, s->closure, dim)) {
-        Parameter *mentioned = parameter_named(s, name);
-        if (mentioned && !is_int_parameter(s, mentioned))
-            refuse(st, "bad-entry", "give the size another name",
-                   "`%s` is a parameter that is not an `int`, so it cannot be a size", name);
-        if (mentioned && !mentioned->argument)
-            declare_int(s, mentioned);
-    }
     const Size *size = expect_size(st, eval(st, dim), "a size");
     if (!ir_follows_from_params(size) || size_proves_lt(size, size_const(st->cx, 0)))
         refuse(st, "bad-entry", "use only + - * and // on sizes",
@@ -279,8 +288,7 @@ static void declare_parameter(Staging *s, Parameter *parameter)
 {
     Stager *st = s->st;
     if (is_int_parameter(s, parameter)) {
-        if (!parameter->argument)
-            declare_int(s, parameter);
+        declare_int(s, parameter);
         return;
     }
     Shape shape = {0};

@@ -1,6 +1,5 @@
 #include "stage/region.h"
 
-#include "ir/clone.h"
 #include "stage/convert.h"
 #include "stage/list.h"
 
@@ -169,53 +168,4 @@ Region *stage_region(Stager *st, Object *callable, const Tree *arguments, Tree *
     Objects own = tree_rebuild(st, arguments, inner.region->params, true)->items;
     *result = stage_call_in(st, &inner, callable, own);
     return ir_end(&inner, result->leaves);
-}
-
-/* ---- Closed functions ---- */
-
-static bool is_size_value(const Value *value)
-{
-    return value->dtype == DT_I64 && value->shape.rank == 0;
-}
-
-/* Binds an outer value, and first the sizes that it mentions, to parameters or copies. */
-static void capture(Cloner *c, Builder *b, Value *value, Values *captured)
-{
-    if (clone_value(c, value) != value)
-        return;
-    for (int axis = 0; axis < value->shape.rank; axis++)
-        FOR_EACH (symbol, value->shape.dims[axis]->symbols)
-            capture(c, b, symbol->value, captured);
-    Shape shape = clone_shape(c, &value->shape);
-    const Size *size = is_size_value(value) ? ir_size_of(c->cx, value) : NULL;
-    Scalar constant;
-    if (ir_is_splat(value, &constant)) {
-        clone_bind(c, value, ir_splat(b, ir_scalar(b, value->dtype, constant), &shape));
-    } else if (ir_defined_by(value, OP_CONST)) {
-        clone_op(c, b, value->op);
-    } else if (size && !(size_as_atom(size) && size_as_atom(size)->value == value)) {
-        FOR_EACH (symbol, size->symbols)
-            capture(c, b, symbol->value, captured);
-        clone_bind(c, value, ir_size(b, clone_size(c, size)));
-    } else {
-        vec_push(c->cx, captured, value);
-        clone_bind(c, value,
-                   size && size_proves_nonnegative(size)
-                       ? ir_size_param(b, size_as_atom(size)->name)
-                       : ir_param(b, value->dtype, &shape));
-    }
-}
-
-ClosedFunction stage_function(Stager *st, Object *callable, const Tree *arguments)
-{
-    ClosedFunction closed = {0};
-    const Region *region = stage_region(st, callable, arguments, &closed.result);
-    Builder b = ir_begin_function(st->cx, st->at.b.origin);
-    Cloner c = {.cx = st->cx};
-    FOR_EACH (value, region->captures)
-        capture(&c, &b, value, &closed.captured);
-    FOR_EACH (param, region->params)
-        clone_param(&c, &b, param);
-    closed.function = ir_end_function(&b, callable_name(callable), clone_ops(&c, &b, region));
-    return closed;
 }

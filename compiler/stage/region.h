@@ -27,16 +27,3 @@ Tree stage_call_in(Stager *st, Builder *inner, Object *callable, Objects argumen
 /* An ended region inside st->at.b, with one parameter for each leaf of `arguments`, which is a
  * flattened tuple. It yields the leaves of `*result`. */
 Region *stage_region(Stager *st, Object *callable, const Tree *arguments, Tree *result);
-
-typedef struct {
-    /* Parameters: `captured`, then the leaves of the arguments. Yields: the leaves of `result`,
-     * then any sizes that ir_end_function added. */
-    Function *function;
-    /* What to pass first: the sizes in the parameters' shapes, and the run-time values that the
-     * callable closes over. Constants are copied in instead. */
-    Values captured;
-    Tree result; /* good for its nesting and element types; the leaves are in no function */
-} ClosedFunction;
-
-/* The same as a closed function, named after the callable. */
-ClosedFunction stage_function(Stager *st, Object *callable, const Tree *arguments);

@@ -182,6 +182,9 @@ static Object *padded(Stager *st, Object *string, const char *spec)
 
 Object *string_format(Stager *st, Object *object, const char *spec)
 {
+    /* NumPy formats a scalar as the Python number that it converts to. */
+    if (object->kind == OBJ_SCALAR && object->value->dtype == DT_F32)
+        object = object_number(st, value_as(st, object, DT_F64));
     if (!spec[0])
         return string_of(st, object, false);
     if (object->kind == OBJ_STRING)
