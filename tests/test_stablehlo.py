@@ -77,10 +77,14 @@ def test_xla_gives_the_wanted_results(dslc, case):
     for call in (call for call in case.calls if not call.fails):
         arguments, options = arguments_and_sizes(case, call)
         text = stable(dslc, case, *options)
-        if has_sizes_from_values(dslc, case, options):
-            pytest.skip("sizes depend on values")
-        results = run_stablehlo.run(text, *arguments)
-        assert case.check_results(call, [result.tolist() for result in results]) is None
+        try:
+            results = run_stablehlo.run(text, *arguments)
+        except (ValueError, RuntimeError):
+            if has_sizes_from_values(dslc, case, options):
+                pytest.skip("sizes depend on values")
+            raise
+        fault = case.check_results(call, [result.tolist() for result in results])
+        assert fault is None, fault
 
 
 @pytest.mark.parametrize("workload", WORKLOADS, ids=lambda workload: workload.name)

@@ -144,25 +144,56 @@ static Value *with_row(Builder *b, Value *rows, Value *index, Value *row)
     return ir_update(b, rows, &window, row, false);
 }
 
-/* A `for` that carries its sums and its stacks too. */
-static void carry_all_results(Cloner *c, Builder *b, const Op *op)
+/* Whether an array in `region` has a size that is defined in `body`. */
+static bool has_varying_shape(const Region *body, const Region *region)
 {
-    Builder body = clone_begin_loop(c, b, op);
-    Values initial = clone_values(c, op->operands);
-    FOR_EACH (param, loop_carried(op))
-        clone_param(c, &body, param);
+    FOR_EACH (op, region->ops) {
+        FOR_EACH (result, op->results)
+            if (axes_sized_in(body, result))
+                return true;
+        for (int k = 0; k < 2 && op->regions[k]; k++)
+            if (has_varying_shape(body, op->regions[k]))
+                return true;
+    }
+    return false;
+}
+
+/* One trip of a for or map. The state has a value for each result: sums and stacks too. */
+static Values next_state(Cloner *c, Builder *b, const Op *op, Value *counter, Values state)
+{
+    Values carried = values_slice(state, 0, op->operands.count);
+    Values next = clone_inline(c, b, op->regions[0], values_concat(c->cx, VALUES(counter), carried));
+    for (int i = carried.count; i < next.count; i++)
+        next.at[i] = i < op->attributes.summed ? ir_binary(b, OP_ADD, state.at[i], next.at[i])
+                                               : with_row(b, state.at[i], counter, next.at[i]);
+    return next;
+}
+
+/* XLA needs one shape for every trip, so a short loop whose shapes vary is written out. */
+static Values legal_loop(Cloner *c, Builder *b, const Op *op)
+{
+    enum { MOST_TRIPS = 64, MOST_BYTES = 1 << 28 };
+    const Region *region = op->regions[0];
+    const Size *count = clone_size(c, op->attributes.size);
+    Values state = clone_values(c, op->operands);
     FOR_EACH (result, values_slice(op->results, op->operands.count, op->results.count)) {
         Shape shape = clone_shape(c, &result->shape);
-        vec_push(c->cx, &initial, ir_full(b, result->dtype, &shape, 0));
-        ir_param(&body, result->dtype, &shape);
+        vec_push(c->cx, &state, ir_full(b, result->dtype, &shape, 0));
     }
-    Values yields = clone_ops(c, &body, op->regions[0]), params = body.region->params;
-    for (int i = op->operands.count; i < yields.count; i++)
-        yields.at[i] = i < op->attributes.summed
-                           ? ir_binary(&body, OP_ADD, params.at[i + 1], yields.at[i])
-                           : with_row(&body, params.at[i + 1], params.at[0], yields.at[i]);
-    clone_bind_all(c, op->results,
-                   ir_for(b, clone_size(c, op->attributes.size), initial, ir_end(&body, yields)));
+    if (size_is_const(count, NULL) && count->constant <= MOST_TRIPS &&
+        c->cx->allocated < MOST_BYTES && has_varying_shape(region, region)) {
+        for (int64_t trip = 0; trip < count->constant; trip++)
+            state = next_state(c, b, op, ir_int(b, trip), state);
+        return state;
+    }
+    Builder body = clone_begin_loop(c, b, op);
+    FOR_EACH (param, loop_carried(op))
+        clone_param(c, &body, param);
+    FOR_EACH (initial, values_slice(state, op->operands.count, state.count))
+        ir_param(&body, initial->dtype, &initial->shape);
+    Values params = body.region->params;
+    Values next = next_state(c, &body, op, params.at[0], values_slice(params, 1, params.count));
+    return ir_for(b, count, state, ir_end(&body, next));
 }
 
 /* ---- Applying a scalar function to arrays ---- */
@@ -253,7 +284,7 @@ static bool legalize_op(Cloner *c, Builder *b, const Op *op)
     if (op_info(op->kind)->class == CLASS_EFFECT)
         return true;
     if (op->kind == OP_FOR || op->kind == OP_MAP) {
-        carry_all_results(c, b, op);
+        clone_bind_all(c, op->results, legal_loop(c, b, op));
         return true;
     }
     Value *legal = legal_value(c, b, op);

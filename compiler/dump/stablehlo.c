@@ -2,7 +2,7 @@
  * refinement folds, so a module with "?" in its types runs once the arguments' shapes are known.
  *
  * Code that never runs may index an empty array, and StableHLO still wants it to be well typed.
- * Gathers and scatters allow that, so they stand in for slices unless the sizes are constants. */
+ * So unless the sizes are constants, an update is a scatter, and a slice gathers after a pad. */
 #include "dump/dump.h"
 #include "dump/legalize.h"
 #include "dump/mlir.h"
@@ -63,7 +63,10 @@ static Tensor write_elementwise(Mlir *m, const Op *op, Tensors x)
     case OP_MOD: return mlir_floor_division(m, op->kind, first, x.at[1]);
     case OP_APPLY: return mlir_elementwise(m, stablehlo_function(op->attributes.callee), x);
     case OP_BITCAST: return mlir_op(m, "bitcast_convert", x, "", result->dtype, &result->shape);
-    case OP_CONVERT: return mlir_op(m, "convert", x, "", result->dtype, &result->shape);
+    case OP_CONVERT:
+        if (result->dtype == DT_BOOL)
+            return mlir_compare(m, "NE", first, zeros_like(m, op->operands.at[0]));
+        return mlir_op(m, "convert", x, "", result->dtype, &result->shape);
     default: break;
     }
     if (op_info(op->kind)->class == CLASS_COMPARISON)
@@ -182,13 +185,28 @@ static const char *numbers(Mlir *m, const Shape *shape)
     return text_string(&text);
 }
 
+/* Adds nothing to an array that is ever read, since that one already holds the part. */
+static Tensor padded_to_hold(Mlir *m, Tensor x, const Shape *part)
+{
+    Shape padded = x.shape, extra = x.shape, none = x.shape;
+    for (int k = 0; k < x.shape.rank; k++) {
+        padded.dims[k] = size_max(x.shape.dims[k], part->dims[k]);
+        extra.dims[k] = size_sub(padded.dims[k], x.shape.dims[k]);
+        none.dims[k] = size_const(m->cx, 0);
+    }
+    if (shape_equal(&extra, &none))
+        return x;
+    Tensor zero = mlir_full(m, x.dtype, &SCALAR_SHAPE, (Scalar){0}), nothing = mlir_shape(m, &none);
+    if (is_static(&x.shape) && is_static(&padded))
+        return mlir_full(m, x.dtype, &padded, (Scalar){0});
+    return mlir_op(m, "dynamic_pad", TENSORS(x, zero, nothing, mlir_shape(m, &extra), nothing), "",
+                   x.dtype, &padded);
+}
+
 static Tensor write_gather(Mlir *m, Tensor x, Access access, const Shape *shape)
 {
     int batch_rank = access.starts.shape.rank - 1;
-    for (int k = 0; k < access.dropped.count; k++) {
-        const Size **length = &access.lengths.dims[access.dropped.at[k]];
-        *length = size_min(*length, x.shape.dims[access.dropped.at[k]]);
-    }
+    x = padded_to_hold(m, x, &access.lengths);
     const char *layout =
         string_printf(m->cx,
                       "dimension_numbers = #stablehlo.gather<offset_dims = %s, "
