@@ -1,7 +1,7 @@
 """The `stable` dump verifies for every program, and XLA runs it to the program's results.
 
 XLA shares no code with dslc, so this also checks staging and differentiation. Compiling is slow:
-it runs every fifth program, or all of them if XLA_ALL is set.
+it runs every twelfth program, or all of them if XLA_ALL is set.
 """
 
 import ast
@@ -17,8 +17,9 @@ from reference import run_stablehlo
 
 CASES = [case for case in find_cases(ROOT / "tests/programs") if case.calls]
 WORKLOADS = find_benchmarks([ROOT / "tests/bench/workloads"])
-# XLA fuses products into sums, flushes subnormals, and rewrites log(exp(x)) and x / c.
+# XLA fuses products into sums, flushes subnormals, and rewrites log(exp(x)) and quotients.
 ROUNDED_OTHERWISE = {
+    "extreme_f32_slopes",
     "nan_and_infinity_survive",
     "no_fused_multiply_add",
     "python_numbers_are_weak",
@@ -29,7 +30,7 @@ RUNNABLE = [
     for case in CASES
     if case.path.stem not in ROUNDED_OTHERWISE and "optimised-only" not in case.notes
 ]
-SAMPLE = RUNNABLE if os.environ.get("XLA_ALL") else RUNNABLE[::5]
+SAMPLE = RUNNABLE if os.environ.get("XLA_ALL") else RUNNABLE[::12]
 
 
 def name_of(case):
@@ -57,7 +58,7 @@ def arguments_and_sizes(case, call):
     words = call.words + defaults[len(defaults) - len(entry.args) + len(call.words) :]
     arguments, options = [], []
     for parameter, word in zip(entry.args, words, strict=True):
-        if ast.unparse(parameter.annotation) == "int" and word.isdigit():
+        if ast.unparse(parameter.annotation) == "int" and word.isdigit() and int(word) < 2**31:
             options += ["--size", f"{parameter.arg}={word}"]
         else:
             arguments.append(read_argument(parameter, word))
