@@ -7,8 +7,8 @@
 #pragma once
 
 #include "loops/lower.h"
+#include "schedule/guards.h"
 #include "schedule/schedule.h"
-#include "schedule/variation.h"
 #include "llvm/backend.h"
 
 #include <llvm-c/Core.h>
@@ -47,10 +47,11 @@ struct Backend {
 typedef struct {
     int width;
     const Variation *variation;
-    LLVMValueRef first; /* the counter in lane 0 */
-    LLVMValueRef mask;  /* NULL when all lanes are on; otherwise at least one is */
-    Stmts assumed;      /* conditions that are known to hold */
-    bool is_rare;       /* the ends of a loop, where size matters more than speed */
+    LLVMValueRef first;   /* the counter in lane 0 */
+    LLVMValueRef mask;    /* NULL when all lanes are on; otherwise at least one is */
+    const Guards *guards; /* that have been tested, or NULL */
+    Map uniform;          /* from each of their conditions to its value in all lanes */
+    bool is_rare;         /* the ends of a loop, where size matters more than speed */
 } Lanes;
 
 typedef struct Site Site;

@@ -1,5 +1,5 @@
 /* A loop on vector lanes. Its body is emitted twice. The bulk takes several registers at a time,
- * with no mask and with its range guards assumed. The edge takes one register under a mask,
+ * with no mask and with its guards tested. The edge takes one register under a mask,
  * wherever the bulk cannot run. Each lane of each has its own copy of the reductions, folded at the
  * end. */
 #include "llvm/emitter.h"
@@ -7,7 +7,7 @@
 typedef struct {
     const Stmt *stmt;
     const Variation *variation;
-    Stmts guards;
+    const Guards *guards;
     LLVMValueRef position, end; /* a slot with the next trip's counter, and where that stops */
 } LaneLoop;
 
@@ -92,19 +92,14 @@ static void emit_trips(Emitter *e, const LaneLoop *l, Lanes lanes, const Memory 
                    l->position);
 }
 
-static LLVMValueRef guard_holds_at(Emitter *e, const LaneLoop *l, const Stmt *guard,
-                                   LLVMValueRef counter)
+static LLVMValueRef guard_at(Emitter *e, const LaneLoop *l, const Guard *guard,
+                             LLVMValueRef counter)
 {
-    LLVMValueRef sides[2];
     e->lanes.variation = l->variation;
-    for (int i = 0; i < 2; i++) {
-        const Stmt *side = guard->operands.at[i];
-        sides[i] = block_contains(l->stmt->blocks[0], side->block)
-                       ? emit_size_at(e, side->size, counter)
-                       : emit_value(e, side);
-    }
+    LLVMValueRef left = emit_size_at(e, guard->left, counter),
+                 right = emit_size_at(e, guard->right, counter);
     e->lanes.variation = NULL;
-    return emit_op(e, guard->op, DT_I64, LLVM_VALUES(sides[0], sides[1]));
+    return emit_op(e, guard->comparison, DT_I64, LLVM_VALUES(left, right));
 }
 
 static void emit_bulk(Emitter *e, const LaneLoop *l, int width, const Memory *reductions,
@@ -116,12 +111,20 @@ static void emit_bulk(Emitter *e, const LaneLoop *l, int width, const Memory *re
     LLVMValueRef first = LLVMBuildLoad2(b, l_int_type(e, 64), l->position, "");
     LLVMValueRef last = LLVMBuildNSWAdd(b, first, l_i64(e, width - 1), "");
     LLVMValueRef fits = LLVMBuildICmp(b, LLVMIntSLT, last, l->end, "");
-    FOR_EACH (guard, l->guards) {
-        fits = LLVMBuildAnd(b, fits, guard_holds_at(e, l, guard, first), "");
-        fits = LLVMBuildAnd(b, fits, guard_holds_at(e, l, guard, last), "");
+    Lanes lanes = {width, l->variation, first, .guards = l->guards};
+    FOR_EACH (guard, l->guards->all) {
+        LLVMValueRef at_first = guard_at(e, l, &guard, first),
+                     at_last = guard_at(e, l, &guard, last);
+        fits = LLVMBuildAnd(
+            b, fits,
+            emit_op(e, guard.must_hold ? OP_AND : OP_EQ, DT_BOOL, LLVM_VALUES(at_first, at_last)),
+            "");
+        if (guard.condition)
+            map_put(e->cx, &lanes.uniform, guard.condition,
+                    guard.must_hold ? l_scalar(e, DT_BOOL, (Scalar){.i = 1}) : at_first);
     }
     l_continue_if(e, fits, after);
-    emit_trips(e, l, (Lanes){width, l->variation, first, .assumed = l->guards}, reductions);
+    emit_trips(e, l, lanes, reductions);
     LLVMBuildBr(b, bulk);
     l_enter(e, after);
 }
@@ -152,7 +155,7 @@ void emit_loop_on_lanes(Emitter *e, const Stmt *stmt)
     const Loop *loop = stmt->loop;
     LaneLoop l = {.stmt = stmt, .variation = variation_of_loop(e->cx, stmt)};
     ASSERT(l.variation->feasible);
-    l.guards = range_guards(l.variation);
+    l.guards = guards_of_loop(l.variation);
     LLVMValueRef begin = emit_size(e, loop->begin);
     l.end = LLVMBuildAdd(e->builder, begin, emit_size(e, loop->count), "");
     l.position = l_record(e, LLVM_VALUES(begin));
@@ -160,7 +163,7 @@ void emit_loop_on_lanes(Emitter *e, const Stmt *stmt)
     int wide = loop->lanes * loop->unroll, reductions = loop->reductions.count;
     bool has_bulk = !size_proves_lt(loop->count, size_const(e->cx, wide)) &&
                     block_length(stmt->blocks[0]) <= LONGEST_REPEATED;
-    bool has_edge = !has_bulk || l.guards.count || !size_is_const(loop->count, NULL) ||
+    bool has_edge = !has_bulk || l.guards->all.count || !size_is_const(loop->count, NULL) ||
                     loop->count->constant % wide;
     Memory *outside = NEW_ARRAY(e->cx, Memory, reductions);
     for (int i = 0; i < reductions; i++)
@@ -173,7 +176,7 @@ void emit_loop_on_lanes(Emitter *e, const Stmt *stmt)
         emit_bulk(e, &l, wide, in_bulk, bulk);
     if (has_edge)
         emit_edge(e, &l, (Lanes){loop->lanes, l.variation, .is_rare = has_bulk}, in_edge,
-                  l.guards.count ? bulk : NULL);
+                  l.guards->all.count ? bulk : NULL);
 
     for (int i = 0; i < reductions; i++) {
         bind_memory(e, loop->reductions.at[i].place.buffer, outside[i]);

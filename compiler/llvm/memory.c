@@ -142,7 +142,7 @@ LLVMValueRef emit_address(Emitter *e, const Access *access)
 static Target target_of(Emitter *e, const Access *access)
 {
     const Memory *memory = memory_of(e, access->buffer);
-    const Size *offset = access_offset(e->cx, access);
+    const Size *offset = guarded_size(e->lanes.guards, access_offset(e->cx, access));
     Target t = {.dtype = access->buffer->dtype,
                 .type = l_memory_type(e, access->buffer->dtype),
                 .width = e->lanes.width,

@@ -45,9 +45,10 @@ LLVMValueRef emit_size(const Emitter *e, const Size *size)
 
 static LLVMValueRef emit_compute(const Emitter *e, const Stmt *stmt)
 {
-    FOR_EACH (assumed, e->lanes.assumed)
-        if (assumed == stmt)
-            return l_scalar(e, DT_BOOL, (Scalar){.i = 1});
+    LLVMValueRef uniform = map_get(&e->lanes.uniform, stmt);
+    const Size *linear = e->lanes.guards ? map_get(&e->lanes.guards->linear, stmt) : NULL;
+    if (uniform || linear)
+        return uniform ? uniform : emit_size(e, linear);
     LLVMValueRef operands[3];
     for (int i = 0; i < stmt->operands.count; i++)
         operands[i] = emit_value(e, stmt->operands.at[i]);
@@ -117,16 +118,13 @@ static void emit_divergent_branch(Emitter *e, const Block *block, LLVMValueRef c
     l_fall_into(e, done);
 }
 
-/* A condition whose varying parts are all assumed is uniform after all. NULL if it is not. */
+/* A condition whose varying parts are all guards is uniform after all. NULL if it is not. */
 static LLVMValueRef uniform_condition(const Emitter *e, const Stmt *condition)
 {
     if (!varies(e->lanes.variation, condition))
         return emit_value(e, condition);
-    FOR_EACH (assumed, e->lanes.assumed)
-        if (assumed == condition)
-            return l_scalar(e, DT_BOOL, (Scalar){.i = 1});
-    if (condition->kind != STMT_COMPUTE || condition->op != OP_AND || !e->lanes.assumed.count)
-        return NULL;
+    if (condition->kind != STMT_COMPUTE || condition->op != OP_AND || !e->lanes.uniform.count)
+        return map_get(&e->lanes.uniform, condition);
     LLVMValueRef x = uniform_condition(e, condition->operands.at[0]);
     LLVMValueRef y = x ? uniform_condition(e, condition->operands.at[1]) : NULL;
     return y ? LLVMBuildAnd(e->builder, x, y, "") : NULL;

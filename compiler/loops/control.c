@@ -108,43 +108,28 @@ static Scalar exact_identity(OpKind combiner, DType dtype)
                                                        : op_identity(combiner, dtype);
 }
 
-static void combine_yield(const LoopBuilder *b, const Yield *yield, const Reduction *into)
+static void bind_counter(Lowering *l, const Op *op, const Stmt *stmt)
 {
-    if (yield->scalar) {
-        loop_combine(b, &into->place, into->combiner, STMTS(yield->scalar));
-        return;
-    }
-    loop_combine_places(b, &into->place, into->combiner, &yield->place);
-    loop_release(b, &yield->place);
+    const Value *counter = op->regions[0]->params.at[0];
+    stmt->loop->counter->size = counter->size;
+    bind_scalar(l, counter, stmt->loop->counter);
 }
-
-/* How one result of a loop is formed from the yields. */
-typedef struct {
-    bool combined;
-    Reduction reduction;
-} Collector;
 
 static Stmt *open_loop(Lowering *l, const LoopBuilder *b, const Op *op)
 {
     Stmt *stmt = op->kind == OP_WHILE ? loop_open_while(b, scalar_of(l, vec_last(op->operands)))
                                       : loop_open_range(b, op->attributes.size);
-    stmt->loop->independent = op->kind == OP_MAP;
-    const Value *counter = op->regions[0]->params.at[0];
-    stmt->loop->counter->size = counter->size;
-    bind_scalar(l, counter, stmt->loop->counter);
+    stmt->loop->independent = false;
+    bind_counter(l, op, stmt);
     return stmt;
 }
 
-/* The place of a result that is not carried: a count of trips, a sum or a stack of rows. */
-static Access collected_place(Lowering *l, const LoopBuilder *b, const Task *task, int index)
+/* The place of a result that is not carried: a count of trips, or a stack of rows. */
+static Access collected_place(Lowering *l, const LoopBuilder *b, Storage *storage)
 {
-    const Value *result = task->op->results.at[index];
-    Storage *storage = task->results.at[index];
     if (!storage)
-        return loop_variable(b, loop_constant(b, result->dtype, (Scalar){0}));
+        return loop_variable(b, loop_constant(b, DT_I64, (Scalar){0}));
     place_storage(l, b, storage);
-    if (index < task->op->attributes.summed)
-        loop_fill(b, &storage->place, (Scalar){0});
     return storage->place;
 }
 
@@ -158,54 +143,47 @@ static void lower_loop(Lowering *l, const LoopBuilder *b, const Task *task)
     LoopBuilder inside = loop_inside(b, stmt, 0);
 
     Access *places = NEW_ARRAY(cx, Access, count), *rows = NEW_ARRAY(cx, Access, count);
-    Collector *collectors = NEW_ARRAY(cx, Collector, count);
+    Reduction *totals = NEW_ARRAY(cx, Reduction, carried); /* with no place, where it is not one */
     Values owned = {0};
     VEC(Access) owned_places = {0};
-    for (int i = 0; i < count; i++) {
-        places[i] = i < carried ? carried_place(l, b, task, i) : collected_place(l, b, task, i);
-        Collector *c = &collectors[i];
-        c->reduction = (Reduction){places[i], OP_ADD, .accurate = i >= carried};
-        c->combined = i < op->attributes.summed ||
-                      (i < carried && is_accumulator(l, op, i, &c->reduction.combiner));
-        if (c->combined)
-            vec_push(cx, &stmt->loop->reductions, c->reduction);
-        if (i >= carried) {
-            if (!c->combined && op->kind != OP_WHILE)
-                rows[i] = place_at(&places[i], stmt->loop->counter->size);
-            continue;
-        }
+    for (int i = 0; i < carried; i++) {
+        places[i] = carried_place(l, b, task, i);
         Value *param = body->params.at[i + 1];
+        OpKind combiner;
         if (param->shape.rank) {
             vec_push(cx, &owned, param);
             vec_push(cx, &owned_places, places[i]);
+        } else if (is_accumulator(l, op, i, &combiner)) {
+            totals[i] = (Reduction){places[i], combiner, .accurate = false};
+            vec_push(cx, &stmt->loop->reductions, totals[i]);
+            bind_scalar(
+                l, param,
+                loop_constant(&inside, param->dtype, exact_identity(combiner, param->dtype)));
         } else {
-            Scalar identity = exact_identity(c->reduction.combiner, param->dtype);
-            bind_scalar(l, param,
-                        c->combined ? loop_constant(&inside, param->dtype, identity)
-                                    : loop_load(&inside, &places[i]));
+            bind_scalar(l, param, loop_load(&inside, &places[i]));
         }
     }
+    for (int i = carried; i < count; i++) {
+        places[i] = collected_place(l, b, task->results.at[i]);
+        if (op->kind == OP_FOR)
+            rows[i] = place_at(&places[i], stmt->loop->counter->size);
+    }
 
-    bool was_in_map = l->in_map;
-    l->in_map |= op->kind == OP_MAP;
     Yield *yields = lower_region(l, &inside, body, owned, owned_places.at, rows);
-    l->in_map = was_in_map;
     if (op->kind == OP_WHILE) {
         stmt->loop->again = yields[carried].scalar;
         loop_store(&inside, &places[carried],
                    loop_index(&inside, size_offset(stmt->loop->counter->size, 1)));
     }
     /* A row may lie in a carried buffer, so rows go first. */
+    for (int i = carried; op->kind == OP_FOR && i < count; i++)
+        settle(&inside, &yields[i], &rows[i]);
     Access *targets = NEW_ARRAY(cx, Access, carried);
     int kept = 0;
-    for (int i = 0; i < count; i++) {
-        if (collectors[i].combined)
-            combine_yield(&inside, &yields[i], &collectors[i].reduction);
-        else if (rows[i].buffer)
-            settle(&inside, &yields[i], &rows[i]);
-    }
     for (int i = 0; i < carried; i++) {
-        if (!collectors[i].combined) {
+        if (totals[i].place.buffer) {
+            loop_combine(&inside, &places[i], totals[i].combiner, STMTS(yields[i].scalar));
+        } else {
             targets[kept] = places[i];
             yields[kept++] = yields[i];
         }
@@ -215,12 +193,49 @@ static void lower_loop(Lowering *l, const LoopBuilder *b, const Task *task)
     bind_results(l, b, task, places);
 }
 
-void lower_control(Lowering *l, const LoopBuilder *outer, const Task *task)
+void lower_control(Lowering *l, const LoopBuilder *b, const Task *task)
 {
     ASSERT(task->op->kind != OP_CALL);
-    LoopBuilder b = *outer;
-    if (task->op->kind == OP_MAP && !l->in_map)
-        b.kernel = ++l->kernel_count;
-    note_on(l, task->op)->kernel = b.kernel;
-    (task->op->kind == OP_IF ? lower_if : lower_loop)(l, &b, task);
+    note_on(l, task->op)->kernel = b->kernel;
+    (task->op->kind == OP_IF ? lower_if : lower_loop)(l, b, task);
+}
+
+/* ---- Maps ---- */
+
+void lower_map(Lowering *l, const LoopBuilder *b, const Task *task, const Tile *tile)
+{
+    const Op *op = task->op;
+    Stmt *stmt = open_axis(b, task->axes.at, tile);
+    stmt->blocks[0]->hoists = false;
+    bind_counter(l, op, stmt);
+    Access *rows = NEW_ARRAY(b->cx, Access, op->results.count);
+    for (int i = 0; i < op->results.count; i++) {
+        Storage *storage = task->results.at[i];
+        if (i >= op->attributes.summed)
+            rows[i] = storage_element(l, storage, &storage->value->shape,
+                                      &(Index){1, {stmt->loop->counter->size}});
+        else if (tile)
+            vec_push(b->cx, &stmt->loop->reductions,
+                     (Reduction){storage->place, OP_ADD, .accurate = true});
+        else
+            begin_total(b, stmt, &storage->place, OP_ADD);
+    }
+
+    LoopBuilder inside = loop_inside(b, stmt, 0);
+    bool was_in_map = l->in_map;
+    l->in_map = true;
+    const Yield *yields = lower_region(l, &inside, op->regions[0], NO_VALUES, NULL, rows);
+    l->in_map = was_in_map;
+    for (int i = 0; i < op->results.count; i++) {
+        const Access *sum = &task->results.at[i]->place;
+        if (rows[i].buffer) {
+            settle(&inside, &yields[i], &rows[i]);
+        } else if (yields[i].scalar) {
+            loop_combine(&inside, sum, OP_ADD, STMTS(yields[i].scalar));
+        } else {
+            loop_combine_places(&inside, sum, OP_ADD, &yields[i].place);
+            loop_release(&inside, &yields[i].place);
+        }
+    }
+    loop_append(b, stmt);
 }

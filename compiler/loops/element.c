@@ -42,32 +42,41 @@ Access storage_place(Context *cx, Storage *storage)
     return storage->place;
 }
 
-/* Moves the short axes outwards, so that lanes along a long one touch adjacent elements. */
-static Access planar(const Access *element)
+/* Where one counter runs along several axes at once, they are one axis to the access. */
+static Access with_axes_joined(const Lowering *l, const Access *element)
 {
-    Access moved = {.buffer = element->buffer, .index.rank = element->index.rank};
-    for (int is_short = 1; is_short >= 0; is_short--) {
-        for (int axis = 0; axis < element->shape.rank; axis++) {
-            if (dim_is_short(element->shape.dims[axis]) == is_short) {
-                moved.index.at[moved.shape.rank] = element->index.at[axis];
-                moved.shape.dims[moved.shape.rank++] = element->shape.dims[axis];
-            }
+    Access joined = {.buffer = element->buffer};
+    for (int axis = 0; axis < element->index.rank; axis++) {
+        const Size *dim = element->shape.dims[axis], *at = element->index.at[axis];
+        const int *spanned = map_get(&l->spans, at);
+        for (int outer = 0; spanned && outer < *spanned; outer++) {
+            at = size_add(size_mul(joined.index.at[--joined.index.rank], dim), at);
+            dim = size_mul(joined.shape.dims[--joined.shape.rank], dim);
         }
+        joined.shape.dims[joined.shape.rank++] = dim;
+        joined.index.at[joined.index.rank++] = at;
     }
-    return moved;
+    for (int axis = element->index.rank; axis < element->shape.rank; axis++)
+        joined.shape.dims[joined.shape.rank++] = element->shape.dims[axis];
+    return joined;
 }
 
-Access storage_element(Context *cx, Storage *storage, const Shape *shape, const Index *index)
+Access storage_element(Lowering *l, Storage *storage, const Shape *shape, const Index *index)
 {
-    Access place = storage_place(cx, storage), element = place_reshaped(&place, shape);
-    for (int axis = 0; axis < index->rank; axis++)
-        element = place_at(&element, index->at[axis]);
-    int tiled = storage->tile_axis;
-    if (tiled < 0)
-        return element;
-    element.shape.dims[tiled] = place.shape.dims[tiled];
-    element.index.at[tiled] = size_sub(index->at[tiled], storage->tile_begin);
-    return storage->needs_row_major ? element : planar(&element);
+    Access place = storage_place(l->planner.cx, storage);
+    Shape dims = *shape;
+    Index at = *index;
+    if (storage->tile_axis >= 0) {
+        dims.dims[storage->tile_axis] = place.shape.dims[storage->tile_axis];
+        at.at[storage->tile_axis] = size_sub(at.at[storage->tile_axis], storage->tile_begin);
+    }
+    Access element = place_reshaped(&place, &dims);
+    for (int k = 0; k < at.rank; k++) {
+        int axis = storage->layout.count ? storage->layout.at[k] : k;
+        element.shape.dims[element.index.rank] = dims.dims[axis];
+        element = place_at(&element, at.at[axis]);
+    }
+    return with_axes_joined(l, &element);
 }
 
 static Storage *memory_of(Lowering *l, const Value *value)
@@ -80,10 +89,10 @@ Access element_address(Lowering *l, const Value *value, const Index *index)
 {
     Context *cx = l->planner.cx;
     if (memory_of(l, value))
-        return storage_element(cx, memory_of(l, value), &value->shape, index);
+        return storage_element(l, memory_of(l, value), &value->shape, index);
     const Value *operand = value->op->operands.at[0];
     if (op_merges_axes(value->op))
-        return storage_element(cx, memory_of(l, operand), &value->shape, index);
+        return storage_element(l, memory_of(l, operand), &value->shape, index);
     Index at = view_operand_index(cx, value->op, index);
     return element_address(l, operand, &at);
 }
@@ -95,7 +104,7 @@ static Stmt *reshaped_element(Elements *e, const LoopBuilder *b, const Op *op, c
     const Value *operand = op->operands.at[0];
     Storage *storage = memory_of(e->lowering, operand);
     if (storage) {
-        Access element = storage_element(b->cx, storage, &op->attributes.shape, index);
+        Access element = storage_element(e->lowering, storage, &op->attributes.shape, index);
         return loop_load_unchanging(b, &element);
     }
     const Size *flat =
@@ -122,44 +131,51 @@ static Stmt *lies_in(const LoopBuilder *b, const Window *window, const Index *in
     return inside;
 }
 
-/* The element of `part` where the index lies in the window, or `outside` (plus it). */
-static Stmt *overlaid(Elements *e, const LoopBuilder *b, Stmt *outside, const Window *window,
-                      const Value *part, const Index *index, bool adds)
+static Stmt *updated_element(Elements *e, const LoopBuilder *b, const Op *op, const Index *index)
 {
-    Stmt *inside = lies_in(b, window, index);
+    const Window *window = op->attributes.window;
+    Stmt *old = element_of(e, b, op->operands.at[0], index), *inside = lies_in(b, window, index);
     bool is_known = inside->kind == STMT_CONSTANT;
     if (is_known && !inside->constant.i)
-        return outside;
+        return old;
 
     Stmt *branch = is_known ? NULL : loop_open_if(b, inside);
     LoopBuilder then = branch ? loop_inside(b, branch, 0) : *b;
     Index at = array_to_window(window, index);
-    Stmt *value = element_of(e, &then, part, &at);
-    if (adds)
-        value = loop_binary(&then, OP_ADD, outside, value);
+    Stmt *value = element_of(e, &then, op->operands.at[1], &at);
+    if (op->attributes.accumulate)
+        value = loop_binary(&then, OP_ADD, old, value);
     if (!branch)
         return value;
-    Access result = loop_variable(b, outside);
+    Access result = loop_variable(b, old);
     loop_store(&then, &result, value);
     loop_append(b, branch);
     return loop_load(b, &result);
 }
 
-static Stmt *concatenated_element(Elements *e, const LoopBuilder *b, const Op *op,
+/* Of the parts from `first` on, where the index along the axis counts from the start of that one.
+ */
+static Stmt *concatenated_element(Elements *e, const LoopBuilder *b, const Op *op, int first,
                                   const Index *index)
 {
+    const Value *part = op->operands.at[first];
     int axis = op->attributes.axis;
-    Window window = {.rank = index->rank};
-    for (int k = 0; k < index->rank; k++)
-        window.axes[k] = (WindowAxis){size_const(b->cx, 0), size_const(b->cx, 1),
-                                      op->results.at[0]->shape.dims[k]};
-    Stmt *value = loop_constant(b, op->results.at[0]->dtype, (Scalar){0});
-    FOR_EACH (part, op->operands) {
-        window.axes[axis].length = part->shape.dims[axis];
-        value = overlaid(e, b, value, &window, part, index, false);
-        window.axes[axis].start = size_add(window.axes[axis].start, part->shape.dims[axis]);
-    }
-    return value;
+    if (first == op->operands.count - 1)
+        return element_of(e, b, part, index);
+    Index beyond = *index;
+    beyond.at[axis] = size_sub(index->at[axis], part->shape.dims[axis]);
+    Stmt *inside = loop_on_sizes(b, OP_LT, index->at[axis], part->shape.dims[axis]);
+    if (inside->kind == STMT_CONSTANT)
+        return inside->constant.i ? element_of(e, b, part, index)
+                                  : concatenated_element(e, b, op, first + 1, &beyond);
+
+    Access result = loop_declare(b, part->dtype, &SCALAR_SHAPE);
+    Stmt *branch = loop_open_if(b, inside);
+    LoopBuilder then = loop_inside(b, branch, 0), otherwise = loop_inside(b, branch, 1);
+    loop_store(&then, &result, element_of(e, &then, part, index));
+    loop_store(&otherwise, &result, concatenated_element(e, &otherwise, op, first + 1, &beyond));
+    loop_append(b, branch);
+    return loop_load(b, &result);
 }
 
 Stmts element_term(Elements *e, const LoopBuilder *b, const Op *op, const Size *const *point,
@@ -240,12 +256,10 @@ static Stmt *formula_element(Elements *e, const LoopBuilder *b, const Op *op, co
     case OP_SIZE: return loop_index(b, a->size);
     case OP_IOTA:
         return loop_compute(b, OP_CONVERT, dtype, STMTS(loop_index(b, index->at[a->axis])));
-    case OP_CONCAT: return concatenated_element(e, b, op, index);
+    case OP_CONCAT: return concatenated_element(e, b, op, 0, index);
     case OP_REDUCE:
     case OP_CONTRACT: return folded_element(e, b, op, index);
-    case OP_UPDATE:
-        return overlaid(e, b, element_of(e, b, op->operands.at[0], index), a->window,
-                        op->operands.at[1], index, a->accumulate);
+    case OP_UPDATE: return updated_element(e, b, op, index);
     default: return viewed_element(e, b, op, index);
     }
 }
@@ -267,10 +281,11 @@ Stmt *element_of(Elements *e, const LoopBuilder *b, const Value *value, const In
     Stmt *element = element_map_get(&e->known, value, index);
     if (element && block_contains(element->block, b->block))
         return element;
-    Storage *storage = memory_of(e->lowering, value);
+    Storage *storage = map_get(&e->packed, value);
+    storage = storage ? storage : memory_of(e->lowering, value);
     if (!storage)
         return element_compute(e, b, value, index);
-    Access address = storage_element(b->cx, storage, &value->shape, index);
+    Access address = storage_element(e->lowering, storage, &value->shape, index);
     element = loop_load_unchanging(b, &address);
     element_map_put(b->cx, &e->known, value, index, element);
     return element;

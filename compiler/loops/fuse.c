@@ -4,6 +4,8 @@
  * and used in one kernel needs only a tile of rows. */
 #include "loops/plan.h"
 
+#include <string.h>
+
 enum {
     LOOK_BACK = 200,   /* kernels that a task may be moved across */
     MOST_TASKS = 96,   /* in a kernel */
@@ -33,14 +35,9 @@ static bool in_step(const Index *a, const Index *b, const Size *axis)
     return false;
 }
 
-/* Touches are numbered from -1, which is the target. */
-static const Touch *touch_of(const Task *task, int i)
-{
-    return i < 0 ? &task->target : &task->reads.at[i];
-}
-
 typedef enum {
     UNRELATED,
+    ORDERED,   /* as DEPENDENT, but with nothing to gain */
     SHARING,   /* they read the same rows */
     DEPENDENT, /* one needs the other, but only on the same trip */
     CONFLICTING,
@@ -49,16 +46,19 @@ typedef enum {
 static Relation relate(const Task *a, const Task *b, const TaskAxis *axes, int count)
 {
     Relation relation = UNRELATED;
-    for (int i = -1; i < a->reads.count; i++) {
-        for (int j = -1; j < b->reads.count; j++) {
-            const Touch *x = touch_of(a, i), *y = touch_of(b, j);
-            if (!x->storage || x->storage != y->storage)
+    bool with_map = a->kind == TASK_MAP || b->kind == TASK_MAP;
+    for (const Touch *x = a->touches.at; x < a->touches.at + a->touches.count; x++) {
+        for (const Touch *y = b->touches.at; y < b->touches.at + b->touches.count; y++) {
+            if (x->storage != y->storage)
                 continue;
             bool together = true;
             for (int axis = 0; together && axis < count; axis++)
                 together = in_step(&x->index, &y->index, axes[axis].symbol);
-            Relation found = i < 0 || j < 0 ? (together ? DEPENDENT : CONFLICTING)
-                                            : (together ? SHARING : UNRELATED);
+            Relation found = x->writes || y->writes ? (together ? DEPENDENT : CONFLICTING)
+                                                    : (together ? SHARING : UNRELATED);
+            /* A map's trips may be long, and tiles of many would balance worse than they do. */
+            if (with_map && found != CONFLICTING && x->index.rank < 2)
+                found = found == DEPENDENT ? ORDERED : UNRELATED;
             relation = found > relation ? found : relation;
         }
     }
@@ -69,12 +69,13 @@ static Relation relate(const Task *a, const Task *b, const TaskAxis *axes, int c
 
 static const Size *row_of(const Task *task)
 {
-    if (!task->long_axes || task->kind == TASK_CHECK || task->axes.at[0].ordered)
+    if (!task->long_axes || task->kind == TASK_CHECK || task->axes.at[0].ordered ||
+        (task->op && task->op->effects & EFFECT_PRINT))
         return NULL;
     const Size *row = task->axes.at[0].symbol;
     /* A tile of a matrix's rows would pack the other matrix again for each tile. */
-    for (int i = 0; task->kind == TASK_PRODUCT && i < task->reads.count; i++)
-        if (!in_step(&task->reads.at[i].index, &task->reads.at[i].index, row))
+    for (int i = 0; task->kind == TASK_PRODUCT && i < task->touches.count; i++)
+        if (!in_step(&task->touches.at[i].index, &task->touches.at[i].index, row))
             return NULL;
     return row;
 }
@@ -175,16 +176,22 @@ static bool has_same_loops(const Nest *a, const Nest *b)
     return same;
 }
 
+static bool shares_loops(const Task *task)
+{
+    return task->kind != TASK_PRODUCT && task->kind != TASK_MAP;
+}
+
 /* The earliest nest that can take the task without passing one that it depends on, or NULL. */
 static Nest *nest_for(const Kernel *kernel, const Task *task, const Nest *own)
 {
     Nest *found = NULL;
     FOR_EACH_REVERSED (nest, kernel->nests) {
         Relation relation = UNRELATED;
-        bool can_join = task->kind != TASK_PRODUCT && nest->tasks.at[0]->kind != TASK_PRODUCT &&
+        bool can_join = shares_loops(task) && shares_loops(nest->tasks.at[0]) &&
                         nest->tasks.count < MOST_IN_NEST && has_same_loops(nest, own);
         FOR_EACH (member, nest->tasks) {
             Relation with = relate(member, task, own->loops.at, own->loops.count);
+            with = with == ORDERED ? DEPENDENT : with;
             relation = with > relation ? with : relation;
             /* A fold's result is stored only after the nest's innermost loop. */
             can_join &= with < DEPENDENT || (member->kind != TASK_FOLD && with != CONFLICTING);
@@ -221,20 +228,17 @@ static void form_nests(const Plan *plan, Kernel *kernel)
 
 static bool indexes_by_row(const Storage *storage, int axis, const Size *row)
 {
-    FOR_EACH (task, storage->users) {
-        for (int i = -1; i < task->reads.count; i++) {
-            const Touch *touch = touch_of(task, i);
-            if (touch->storage == storage && touch->index.at[axis] != row)
+    FOR_EACH (task, storage->users)
+        FOR_EACH (touch, task->touches)
+            if (touch.storage == storage && touch.index.at[axis] != row)
                 return false;
-        }
-    }
     return true;
 }
 
 /* Whether the task's reads of the storage can be matched with its writes at compile time. */
 static bool reads_known_elements(const Task *task, const Storage *storage)
 {
-    FOR_EACH (read, task->reads) {
+    FOR_EACH (read, task->touches) {
         for (int k = 0; read.storage == storage && k < read.index.rank; k++) {
             if (!read.index.at[k])
                 return false;
@@ -263,6 +267,16 @@ static void shrink(Storage *storage)
         if (!in_one_nest && indexes_by_row(storage, axis, first->kernel->row) &&
             (axis == 0 || !storage->needs_row_major))
             storage->tile_axis = axis;
+    /* With its short axes outermost, lanes along a long one touch adjacent elements. */
+    for (int is_short = 1; storage->tile_axis >= 0 && !storage->needs_row_major &&
+                           !storage->is_packed && is_short >= 0;
+         is_short--)
+        for (int axis = 0; axis < storage->value->shape.rank; axis++)
+            if (dim_is_short(storage->value->shape.dims[axis]) == is_short)
+                axes_push(&storage->layout, axis);
+    Axes in_order = axes_range(0, storage->layout.count);
+    if (memcmp(in_order.at, storage->layout.at, sizeof in_order.at) == 0)
+        storage->layout.count = 0;
 }
 
 void plan_fuse(Plan *plan)

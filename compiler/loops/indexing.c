@@ -40,6 +40,31 @@ static bool is_short_fold(const Op *op)
     return terms <= MOST_TERMS;
 }
 
+static Value *behind_aliases(Value *value)
+{
+    while (value->op && op_is_alias(value->op))
+        value = value->op->operands.at[0];
+    return value;
+}
+
+bool op_is_append(const Op *op)
+{
+    const Value *list = behind_aliases(op->operands.at[0]);
+    if (op->attributes.axis != 0 || size_is_const(list->shape.dims[0], NULL))
+        return false;
+    return list->op ? op_info(list->op->kind)->class == CLASS_CONTROL ||
+                          (list->op->kind == OP_CONCAT && op_is_append(list->op))
+                    : list->region->parent != NULL;
+}
+
+static bool is_simple_concat(const Op *op)
+{
+    const Size *length = op->results.at[0]->shape.dims[op->attributes.axis];
+    if (size_is_const(length, NULL))
+        return dim_is_short(length);
+    return op->operands.count <= 3 && !op_is_append(op);
+}
+
 Form op_form(const Op *op)
 {
     bool is_formula;
@@ -54,9 +79,7 @@ Form op_form(const Op *op)
     case OP_GATHER: return FORM_FORMULA;
     case OP_CONST: is_formula = op->attributes.shape.rank == 0; break;
     case OP_UPDATE: is_formula = is_thin_pad(op); break;
-    case OP_CONCAT:
-        is_formula = dim_is_short(op->results.at[0]->shape.dims[op->attributes.axis]);
-        break;
+    case OP_CONCAT: is_formula = is_simple_concat(op); break;
     case OP_REDUCE:
     case OP_CONTRACT: is_formula = is_short_fold(op); break;
     default: is_formula = op_is_elementwise(op->kind);

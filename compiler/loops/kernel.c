@@ -28,27 +28,24 @@ static bool can_overwrite(const Task *writer, const Storage *old)
     FOR_EACH (dying, writer->kernel->dying)
         dies |= dying == old;
     if (!dies || old->handed_on || !old->place.buffer || old->place.buffer->kind == BUFFER_LOCAL ||
-        old->tile_axis >= 0 || old->value->dtype != value->dtype ||
+        old->tile_axis >= 0 || old->layout.count || old->value->dtype != value->dtype ||
         !shape_equal(&old->value->shape, &value->shape))
         return false;
     FOR_EACH (nest, writer->kernel->nests) {
         FOR_EACH (task, nest->tasks) {
-            FOR_EACH (read, task->reads)
-                if (read.storage == old &&
-                    (writer_has_run || !index_equal(&read.index, &writer->target.index)))
+            FOR_EACH (touch, task->touches)
+                if (touch.storage == old && (writer_has_run || touch.writes ||
+                                             !index_equal(&touch.index, &writer->target.index)))
                     return false;
-            if (task->target.storage == old)
-                return false;
             writer_has_run |= task == writer;
         }
     }
     return true;
 }
 
-static void place_target(Lowering *l, const LoopBuilder *b, const Task *task)
+static void place_target(Lowering *l, const LoopBuilder *b, const Task *task, Storage *storage)
 {
-    Storage *storage = task->target.storage;
-    FOR_EACH (read, task->reads) {
+    FOR_EACH (read, task->touches) {
         if (task->defines && !storage->destination && can_overwrite(task, read.storage)) {
             storage->place = read.storage->place;
             read.storage->handed_on = true;
@@ -61,7 +58,7 @@ static void place_target(Lowering *l, const LoopBuilder *b, const Task *task)
 
 static bool needs_place(const Storage *storage)
 {
-    return storage && !storage->place.buffer && !storage->elided;
+    return !storage->place.buffer && !storage->elided;
 }
 
 static void lower_rename(const LoopBuilder *b, const Task *task)
@@ -90,7 +87,7 @@ static void lower_rename(const LoopBuilder *b, const Task *task)
 
 static bool is_indexed_by(const Touch *touch, const Size *row, int *axis)
 {
-    for (*axis = 0; touch->storage && *axis < touch->index.rank; ++*axis)
+    for (*axis = 0; *axis < touch->index.rank; ++*axis)
         if (touch->index.at[*axis] && size_uses(touch->index.at[*axis], size_as_atom(row)))
             return true;
     return false;
@@ -102,8 +99,8 @@ static const Size *bytes_per_row(Context *cx, const Kernel *kernel)
     const Size *bytes = size_const(cx, 1);
     Map counted = {0};
     FOR_EACH (task, kernel->tasks) {
-        for (int i = -1, axis; i < task->reads.count; i++) {
-            const Touch *touch = i < 0 ? &task->target : &task->reads.at[i];
+        for (int i = 0, axis; i < task->touches.count; i++) {
+            const Touch *touch = &task->touches.at[i];
             if (!is_indexed_by(touch, kernel->row, &axis) || touch->storage->elided ||
                 map_get(&counted, touch->storage))
                 continue;
@@ -121,13 +118,22 @@ static const Size *bytes_per_row(Context *cx, const Kernel *kernel)
  * work that is done once per row, as long as those fit the second level. */
 static const Size *rows_per_tile(const LoopBuilder *b, const Kernel *kernel, int most)
 {
-    enum { FIRST_LEVEL = 24 << 10, SECOND_LEVEL = 256 << 10, FEW = 8, MANY = 32 };
+    enum {
+        FIRST_LEVEL = 24 << 10,
+        SECOND_LEVEL = 256 << 10,
+        FEW = 8,
+        MANY = 32,
+        FEWEST_TILES = 16
+    };
     Context *cx = b->cx;
     Stmt *one = loop_index(b, size_const(cx, 1)), *few = loop_index(b, size_const(cx, FEW));
     Stmt *bytes = loop_binary(b, OP_MAX, loop_index(b, bytes_per_row(cx, kernel)), one);
     Stmt *far = loop_binary(b, OP_FLOORDIV, loop_index(b, size_const(cx, SECOND_LEVEL)), bytes);
     Stmt *near =
         loop_binary(b, OP_FLOORDIV, far, loop_index(b, size_const(cx, SECOND_LEVEL / FIRST_LEVEL)));
+    const Size *extent = kernel->tasks.at[0]->axes.at[0].extent;
+    near = loop_binary(b, OP_MIN, near,
+                       loop_index(b, size_floordiv(extent, size_const(cx, FEWEST_TILES))));
     Stmt *rows = loop_binary(b, OP_MAX, loop_binary(b, OP_MIN, far, few), one);
     const int multiples[] = {FEW, MANY};
     for (int i = 0; i < COUNT_OF(multiples); i++) {
@@ -136,6 +142,12 @@ static const Size *rows_per_tile(const LoopBuilder *b, const Kernel *kernel, int
     }
     rows = loop_binary(b, OP_MIN, rows, loop_index(b, size_const(cx, most)));
     return loop_bounded_size(cx, rows, size_const(cx, 1), size_const(cx, most));
+}
+
+void begin_total(const LoopBuilder *b, const Stmt *loop, const Access *place, OpKind combiner)
+{
+    loop_fill(b, place, op_identity(combiner, place->buffer->dtype));
+    vec_push(b->cx, &loop->loop->reductions, (Reduction){*place, combiner, .accurate = true});
 }
 
 static void lower_tiles(Lowering *l, const LoopBuilder *b, const Kernel *kernel)
@@ -152,19 +164,18 @@ static void lower_tiles(Lowering *l, const LoopBuilder *b, const Kernel *kernel)
     tile.count = loop_bounded_size(cx, count, zero, rows);
 
     FOR_EACH (task, kernel->tasks) {
-        Storage *storage = task->target.storage;
-        DType dtype = storage->value->dtype;
-        if (task->axes.at[0].folded) {
-            loop_fill(b, &storage->place, op_identity(fold_combiner(task->op), dtype));
-            vec_push(cx, &stmt->loop->reductions,
-                     (Reduction){storage->place, fold_combiner(task->op), .accurate = true});
-        } else if (needs_place(storage)) {
-            Shape shape = storage->value->shape;
-            shape.dims[storage->tile_axis] = rows;
-            storage->place = loop_declare_heap(&inside, dtype, &shape);
-            storage->tile_begin = tile.begin;
-            loop_allocate(&inside, &storage->place);
-            note_storage(l, storage, "buffer for one tile of rows");
+        FOR_EACH (touch, task->touches) {
+            Storage *storage = touch.storage;
+            if (touch_is_total(task, &touch)) {
+                begin_total(b, stmt, &storage->place, fold_combiner(task->op));
+            } else if (touch.writes && needs_place(storage)) {
+                Shape shape = storage->value->shape;
+                shape.dims[storage->tile_axis] = rows;
+                storage->place = loop_declare_heap(&inside, storage->value->dtype, &shape);
+                storage->tile_begin = tile.begin;
+                loop_allocate(&inside, &storage->place);
+                note_storage(l, storage, "buffer for one tile of rows");
+            }
         }
     }
     FOR_EACH (nest, kernel->nests)
@@ -198,8 +209,9 @@ void lower_kernel(Lowering *l, const LoopBuilder *outer, const Kernel *kernel)
         b.origin = task->origin;
         if (task->op)
             note_on(l, task->op)->kernel = b.kernel;
-        if (needs_place(task->target.storage) && task->target.storage->tile_axis < 0)
-            place_target(l, &b, task);
+        FOR_EACH (touch, task->touches)
+            if (touch.writes && needs_place(touch.storage) && touch.storage->tile_axis < 0)
+                place_target(l, &b, task, touch.storage);
     }
     if (kernel->tiled) {
         lower_tiles(l, &b, kernel);
@@ -208,6 +220,7 @@ void lower_kernel(Lowering *l, const LoopBuilder *outer, const Kernel *kernel)
             lower_nest(l, &b, nest, NULL);
     }
     FOR_EACH (task, kernel->tasks)
-        if (task->kind == TASK_FOLD && task->target.index.rank == 0)
-            bind_scalar(l, task->op->results.at[0], loop_load(&b, &task->target.storage->place));
+        FOR_EACH (touch, task->touches)
+            if (touch.writes && touch.index.rank == 0)
+                bind_scalar(l, touch.storage->value, loop_load(&b, &touch.storage->place));
 }

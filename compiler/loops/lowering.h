@@ -10,6 +10,7 @@ struct Lowering {
     Map functions; /* from each applied Function to its LoopFunction */
     Map use_counts;
     Map notes;
+    Map spans; /* from a counter that runs along several axes to the number of outer ones */
     int kernel_count;
     bool in_map; /* the trips of an enclosing map already fill the threads */
 };
@@ -20,6 +21,7 @@ struct Lowering {
 typedef struct {
     Lowering *lowering;
     Map known;
+    Map packed; /* from a value to the copy that is read in its place */
 } Elements;
 
 /* Loads the element or, if the value has no memory, computes it. */
@@ -32,7 +34,7 @@ Stmts element_term(Elements *e, const LoopBuilder *b, const Op *op, const Size *
 /* The address of an element of a stored array or of a view of one. */
 Access element_address(Lowering *l, const Value *value, const Index *index);
 /* The address of an element of a storage, seen under `shape`. */
-Access storage_element(Context *cx, Storage *storage, const Shape *shape, const Index *index);
+Access storage_element(Lowering *l, Storage *storage, const Shape *shape, const Index *index);
 /* Where all of a storage is. */
 Access storage_place(Context *cx, Storage *storage);
 
@@ -42,8 +44,10 @@ OpNote *note_on(Lowering *l, const Op *op);
 
 /* ---- kernel.c ---- */
 
-/* Any kernel but one with a control op or a print. */
+/* Any kernel but one with an if, a for, a while or a print. */
 void lower_kernel(Lowering *l, const LoopBuilder *outer, const Kernel *kernel);
+/* Starts a place at the identity, and makes it an accurate reduction of a loop that is open. */
+void begin_total(const LoopBuilder *b, const Stmt *loop, const Access *place, OpKind combiner);
 /* Gives a storage its destination, or new memory. */
 void place_storage(Lowering *l, const LoopBuilder *b, Storage *storage);
 
@@ -59,6 +63,7 @@ void lower_nest(Lowering *l, const LoopBuilder *b, const Nest *nest, const Tile 
 void lower_product(Lowering *l, const LoopBuilder *b, const Task *task, const Tile *tile);
 /* The loop over an axis, not yet closed. */
 Stmt *open_axis(const LoopBuilder *b, const TaskAxis *axis, const Tile *tile);
+/* Of a reduce, a contraction or a map. */
 OpKind fold_combiner(const Op *op);
 
 /* ---- region.c and control.c ---- */
@@ -78,7 +83,9 @@ void settle(const LoopBuilder *b, const Yield *yield, const Access *to);
 /* The same for several at once, where a yield may lie in another's target. */
 void settle_all(const LoopBuilder *b, Yield *yields, const Access *targets, int count);
 
-void lower_control(Lowering *l, const LoopBuilder *outer, const Task *task);
+void lower_map(Lowering *l, const LoopBuilder *b, const Task *task, const Tile *tile);
+/* An if, a for or a while. */
+void lower_control(Lowering *l, const LoopBuilder *b, const Task *task);
 /* Whether a loop only updates its carried array in place, so it can stay in anyone's memory. */
 bool loop_updates_in_place(const Op *loop, int carried);
 LoopFunction *lower_applied(Lowering *l, const Function *function);

@@ -71,24 +71,6 @@ static void note_use(void *state, Value *used)
     }
 }
 
-static Value *behind_aliases(Value *value)
-{
-    while (value->op && op_is_alias(value->op))
-        value = value->op->operands.at[0];
-    return value;
-}
-
-/* Only a list is worth growing: an ordinary concatenation is better written in its final place. */
-static bool is_append(const Op *op)
-{
-    const Value *list = behind_aliases(op->operands.at[0]);
-    if (op->attributes.axis != 0 || size_is_const(list->shape.dims[0], NULL))
-        return false;
-    return list->op ? op_info(list->op->kind)->class == CLASS_CONTROL ||
-                          (list->op->kind == OP_CONCAT && is_append(list->op))
-                    : list->region->parent != NULL;
-}
-
 static void add_wanted_from_outside(ValueSet *wanted, const Region *region, Values candidates)
 {
     FOR_EACH (candidate, candidates) {
@@ -112,8 +94,8 @@ Values op_wanted_arrays(Context *cx, const Op *op)
         }
         return wanted.values;
     }
-    bool overwrites =
-        op->kind == OP_UPDATE || op->kind == OP_SCATTER || (op->kind == OP_CONCAT && is_append(op));
+    bool overwrites = op->kind == OP_UPDATE || op->kind == OP_SCATTER ||
+                      (op->kind == OP_CONCAT && op_is_append(op));
     return overwrites && op_form(op) == FORM_WHOLE ? values_slice(op->operands, 0, 1) : NO_VALUES;
 }
 
@@ -163,8 +145,8 @@ static int own_cost(const Op *op)
     case OP_CONTRACT: return 4;
     case OP_STRONG_MUL:
     case OP_UPDATE: return 2;
-    case OP_NEG:
-    case OP_CONCAT: return 0;
+    case OP_NEG: return 0;
+    case OP_CONCAT: return dim_is_short(op->results.at[0]->shape.dims[op->attributes.axis]) ? 0 : 2;
     default: return op_form(op) == FORM_VIEW ? 0 : 1;
     }
 }

@@ -8,8 +8,9 @@ typedef struct {
     Elements elements;
     const Nest *nest;
     const Tile *tile;
-    Map positions;    /* from the symbol of an axis to where the loops stand along it */
-    Accesses *totals; /* for each fold, a variable for each copy of its unrolled, kept axes */
+    Map positions;         /* from the symbol of an axis to where the loops stand along it */
+    Accesses *totals;      /* for each fold, a variable for each copy of its unrolled, kept axes */
+    bool nothing_unrolled; /* the innermost loop has taken in the short axes */
 } NestBuilder;
 
 OpKind fold_combiner(const Op *op)
@@ -41,8 +42,10 @@ static Index located(NestBuilder *n, const Index *index)
 
 /* ---- Unrolled axes ---- */
 
-static int count_copies(const Task *task, bool folded)
+static int count_copies(const NestBuilder *n, const Task *task, bool folded)
 {
+    if (n->nothing_unrolled)
+        return 1;
     int copies = 1;
     FOR_EACH (axis, task->axes)
         copies *= axis.unrolled && axis.folded == folded ? (int)axis.extent->constant : 1;
@@ -52,7 +55,7 @@ static int count_copies(const Task *task, bool folded)
 static void select_copy(NestBuilder *n, const Task *task, bool folded, int copy)
 {
     FOR_EACH_REVERSED (axis, task->axes) {
-        if (!axis.unrolled || axis.folded != folded)
+        if (!axis.unrolled || axis.folded != folded || n->nothing_unrolled)
             continue;
         Context *cx = axis.extent->cx;
         map_put(cx, &n->positions, size_as_atom(axis.symbol),
@@ -66,14 +69,13 @@ static void select_copy(NestBuilder *n, const Task *task, bool folded, int copy)
 static Access target_element(NestBuilder *n, const Task *task, const Index *index)
 {
     Storage *storage = task->target.storage;
-    return storage_element(n->elements.lowering->planner.cx, storage, &storage->value->shape,
-                           index);
+    return storage_element(n->elements.lowering, storage, &storage->value->shape, index);
 }
 
 /* All copies are computed before any is stored, since one may read what another overwrites. */
 static void lower_writes(NestBuilder *n, const LoopBuilder *b, const Task *task)
 {
-    int copies = count_copies(task, false);
+    int copies = count_copies(n, task, false);
     Stmt *values[copies + 1];
     Index targets[copies + 1];
     for (int copy = 0; copy < copies; copy++) {
@@ -99,7 +101,7 @@ static void lower_writes(NestBuilder *n, const LoopBuilder *b, const Task *task)
 
 static void lower_check(NestBuilder *n, const LoopBuilder *b, const Task *task)
 {
-    for (int copy = 0; copy < count_copies(task, false); copy++) {
+    for (int copy = 0; copy < count_copies(n, task, false); copy++) {
         select_copy(n, task, false, copy);
         Index point = located(n, &task->point);
         Stmts operands = {0};
@@ -116,7 +118,7 @@ static void lower_terms(NestBuilder *n, const LoopBuilder *b, const Task *task, 
 {
     for (int kept = 0; kept < totals.count; kept++) {
         select_copy(n, task, false, kept);
-        for (int folded = 0; folded < count_copies(task, true); folded++) {
+        for (int folded = 0; folded < count_copies(n, task, true); folded++) {
             select_copy(n, task, true, folded);
             const Size *point[COUNT_OF(task->fold_point)];
             for (int axis = 0; axis < task->axes.count; axis++)
@@ -128,11 +130,12 @@ static void lower_terms(NestBuilder *n, const LoopBuilder *b, const Task *task, 
     }
 }
 
-static void begin_totals(const LoopBuilder *b, const Task *task, Accesses *totals)
+static void begin_totals(const NestBuilder *n, const LoopBuilder *b, const Task *task,
+                         Accesses *totals)
 {
     DType dtype = task->target.storage->value->dtype;
     Stmt *identity = loop_constant(b, dtype, op_identity(fold_combiner(task->op), dtype));
-    for (int copy = 0; copy < count_copies(task, false); copy++)
+    for (int copy = 0; copy < count_copies(n, task, false); copy++)
         vec_push(b->cx, totals, loop_variable(b, identity));
 }
 
@@ -148,6 +151,111 @@ static void store_totals(NestBuilder *n, const LoopBuilder *b, const Task *task,
         else
             loop_store(b, &element, total);
     }
+}
+
+/* ---- Joining axes ---- */
+
+static int count_mentions(const Index *index, const TaskAxis *axis, int *position)
+{
+    int count = 0;
+    for (int k = 0; k < index->rank; k++) {
+        if (index->at[k] && size_uses(index->at[k], size_as_atom(axis->symbol))) {
+            *position = k;
+            count++;
+        }
+    }
+    return count;
+}
+
+/* Whether the task would be right with `inner` running on past its end in place of `outer`. */
+static bool can_join(const Task *task, const TaskAxis *outer, const TaskAxis *inner)
+{
+    if (outer->folded != inner->folded || outer->ordered || inner->ordered)
+        return false;
+    FOR_EACH (counted, task->counted)
+        if (size_uses(counted, size_as_atom(outer->symbol)) ||
+            size_uses(counted, size_as_atom(inner->symbol)))
+            return false;
+    FOR_EACH (touch, task->touches) {
+        int at = 0, inner_at = 0;
+        int mentions = count_mentions(&touch.index, outer, &at);
+        if (mentions != count_mentions(&touch.index, inner, &inner_at) || mentions > 1)
+            return false;
+        const Size *slope, *rest;
+        if (mentions &&
+            (inner_at != at + 1 || touch.index.at[inner_at] != inner->symbol ||
+             touch.storage->value->shape.dims[inner_at] != inner->extent ||
+             touch.storage->layout.count || touch.storage->tile_axis == inner_at ||
+             !size_split_linear(touch.index.at[at], size_as_atom(outer->symbol), &slope, &rest) ||
+             !size_is(slope, 1)))
+            return false;
+    }
+    return true;
+}
+
+/* The last of the loops from `depth` on that can run as one. */
+static int last_joined(const Nest *nest, int depth)
+{
+    for (; depth + 1 < nest->loops.count; depth++)
+        FOR_EACH (task, nest->tasks)
+            if (!can_join(task, &nest->loops.at[depth], &nest->loops.at[depth + 1]))
+                return depth;
+    return depth;
+}
+
+/* Whether the innermost loop can take in the short axes, as [n, 3] runs as one vector. */
+static bool joins_short_axes(const Nest *nest)
+{
+    const Task *first = nest->tasks.at[0];
+    int count = first->axes.count - first->long_axes;
+    FOR_EACH (task, nest->tasks) {
+        if (!count || !nest->loops.count || task->axes.count - task->long_axes != count)
+            return false;
+        for (int i = task->long_axes; i < task->axes.count; i++) {
+            TaskAxis outer = i == task->long_axes ? vec_last(nest->loops) : task->axes.at[i - 1];
+            outer.folded &= task->kind == TASK_FOLD;
+            if (task->axes.at[i].extent != first->axes.at[i].extent ||
+                !can_join(task, &outer, &task->axes.at[i]))
+                return false;
+        }
+    }
+    return true;
+}
+
+/* Opens the loop at `*depth`, and moves that past the others that it stands for. The counter
+ * becomes the position along the last of their axes. */
+static Stmt *open_joined(NestBuilder *n, const LoopBuilder *b, int *depth)
+{
+    Context *cx = b->cx;
+    const Nest *nest = n->nest;
+    const TaskAxis *first = &nest->loops.at[*depth];
+    int last = last_joined(nest, *depth), outer_axes = last - *depth;
+    Stmt *stmt = open_axis(b, first, n->tile);
+    const Size *begin = stmt->loop->begin, *count = stmt->loop->count;
+    for (int i = *depth + 1; i <= last; i++)
+        count = size_mul(count, nest->loops.at[i].extent);
+    bool takes_short_axes = n->nothing_unrolled && last == nest->loops.count - 1;
+    const Task *model = nest->tasks.at[0];
+    for (int i = model->long_axes; takes_short_axes && i < model->axes.count; i++, outer_axes++)
+        count = size_mul(count, model->axes.at[i].extent);
+    if (outer_axes) {
+        stmt = open_axis(b, &(TaskAxis){.extent = count}, NULL);
+        map_put(cx, &n->elements.lowering->spans, stmt->loop->counter->size,
+                context_copy(cx, &outer_axes, sizeof outer_axes));
+    }
+
+    const Size *counter = stmt->loop->counter->size, *zero = size_const(cx, 0);
+    for (int i = *depth; i <= last; i++)
+        map_put(cx, &n->positions, size_as_atom(nest->loops.at[i].symbol),
+                i == last && !takes_short_axes ? counter
+                : i == *depth                  ? begin
+                                               : zero);
+    FOR_EACH (task, nest->tasks)
+        for (int i = task->long_axes; takes_short_axes && i < task->axes.count; i++)
+            map_put(cx, &n->positions, size_as_atom(task->axes.at[i].symbol),
+                    i == task->axes.count - 1 ? counter : zero);
+    *depth = last + 1;
+    return stmt;
 }
 
 /* ---- Loops ---- */
@@ -176,14 +284,13 @@ static void lower_loop(NestBuilder *n, const LoopBuilder *b, int depth)
         return;
     }
     const TaskAxis *axis = &n->nest->loops.at[depth];
-    Stmt *stmt = open_axis(b, axis, n->tile);
-    map_put(b->cx, &n->positions, size_as_atom(axis->symbol), stmt->loop->counter->size);
+    Stmt *stmt = open_joined(n, b, &depth);
     for (int i = 0; axis->folded && i < tasks.count; i++)
         FOR_EACH (total, n->totals[i])
             vec_push(b->cx, &stmt->loop->reductions,
                      (Reduction){total, fold_combiner(tasks.at[i]->op), .accurate = true});
     LoopBuilder inside = loop_inside(b, stmt, 0);
-    lower_loops(n, &inside, depth + 1);
+    lower_loops(n, &inside, depth);
     loop_append(b, stmt);
 }
 
@@ -194,7 +301,7 @@ static void lower_loops(NestBuilder *n, const LoopBuilder *b, int depth)
                         (depth == 0 || !nest->loops.at[depth - 1].folded);
     for (int i = 0; begins_folds && i < nest->tasks.count; i++)
         if (nest->tasks.at[i]->kind == TASK_FOLD)
-            begin_totals(b, nest->tasks.at[i], &n->totals[i]);
+            begin_totals(n, b, nest->tasks.at[i], &n->totals[i]);
     lower_loop(n, b, depth);
     for (int i = 0; begins_folds && i < nest->tasks.count; i++) {
         LoopBuilder own = for_task(b, nest->tasks.at[i]);
@@ -205,13 +312,19 @@ static void lower_loops(NestBuilder *n, const LoopBuilder *b, int depth)
 void lower_nest(Lowering *l, const LoopBuilder *b, const Nest *nest, const Tile *tile)
 {
     LoopBuilder own = for_task(b, vec_last(nest->tasks));
-    if (nest->tasks.at[0]->kind == TASK_PRODUCT) {
-        lower_product(l, &own, nest->tasks.at[0], tile);
+    TaskKind kind = nest->tasks.at[0]->kind;
+    if (kind == TASK_PRODUCT || kind == TASK_MAP) {
+        (kind == TASK_MAP ? lower_map : lower_product)(l, &own, nest->tasks.at[0], tile);
         return;
     }
     NestBuilder n = {.elements.lowering = l,
                      .nest = nest,
                      .tile = tile,
-                     .totals = NEW_ARRAY(b->cx, Accesses, nest->tasks.count)};
+                     .totals = NEW_ARRAY(b->cx, Accesses, nest->tasks.count),
+                     .nothing_unrolled = joins_short_axes(nest)};
+    FOR_EACH (task, nest->tasks)
+        FOR_EACH (touch, task->touches)
+            if (touch.storage->is_packed && !touch.writes)
+                map_put(b->cx, &n.elements.packed, touch.value, touch.storage);
     lower_loops(&n, &own, 0);
 }

@@ -42,3 +42,11 @@ Plan *plan_region(Planner *planner, const Region *region, const Origin *origin, 
     } while (++attempts < MOST_ATTEMPTS && reconsider(plan));
     return plan;
 }
+
+bool touch_is_total(const Task *task, const Touch *touch)
+{
+    if (!touch->writes || (task->kind != TASK_FOLD && task->kind != TASK_MAP))
+        return false;
+    return task->kind == TASK_FOLD ? task->axes.at[0].folded
+                                   : touch->storage->value->index < task->op->attributes.summed;
+}

@@ -24,8 +24,10 @@ typedef struct Storage {
     Tasks readers;      /* since then */
     Tasks users;
 
-    bool elided;   /* every reader is in its writer's loop, so it needs no memory */
-    int tile_axis; /* if not negative, only one tile along this axis exists at a time */
+    bool elided;    /* every reader is in its writer's loop, so it needs no memory */
+    bool is_packed; /* a copy of another, made for its layout */
+    Axes layout;    /* the order of its axes in memory, if that is not row-major */
+    int tile_axis;  /* if not negative, only one tile along this axis exists at a time */
     const Size *tile_begin;
     const Access *destination; /* where it will be wanted in the end, or NULL */
     Access place;              /* set by lowering */
@@ -43,6 +45,8 @@ typedef struct {
 typedef struct {
     Storage *storage;
     Index index;
+    Value *value; /* that is read */
+    bool writes;
 } Touch;
 
 typedef struct {
@@ -57,9 +61,10 @@ typedef enum {
     TASK_SCATTER,
     TASK_FOLD,    /* a reduce or a contraction */
     TASK_PRODUCT, /* a contraction done by the runtime */
+    TASK_MAP,     /* its trips are the rows */
     TASK_CHECK,   /* of each element */
     TASK_RENAME,  /* the target takes over inputs[0], and grows if it is larger */
-    TASK_OP,      /* a scalar op, a control op or a print */
+    TASK_OP,      /* a scalar op, an if, a for, a while or a print */
 } TaskKind;
 
 struct Task {
@@ -75,8 +80,9 @@ struct Task {
     Values sources; /* assign: one; scatter: the parts and the indexes */
     bool defines;   /* assign: the source is the target's own value, to be computed here */
     bool accumulates;
-    Touch target; /* its storage may be NULL */
-    VEC(Touch) reads;
+    Touch target;              /* its storage may be NULL */
+    VEC(Touch) touches;        /* all that it reads and writes, the target included */
+    VEC(const Size *) counted; /* indexes that it computes with, besides making addresses of them */
     /* For a control op: an entry for each operand, or for each capture that an `if` takes over.
      * For a print: one for each argument. NULL for a scalar. */
     Storages inputs;
@@ -138,6 +144,9 @@ Decision *decision_of(const Plan *plan, const Value *value);
 /* The owned values must have storages already; the plan gives them new ones in the same places. */
 Plan *plan_region(Planner *planner, const Region *region, const Origin *origin, Values owned,
                   bool may_tile);
+
+/* Whether a touch is of a total over all rows, to which each row contributes. */
+bool touch_is_total(const Task *task, const Touch *touch);
 
 void plan_materialize(Plan *plan);
 void plan_tasks(Plan *plan);

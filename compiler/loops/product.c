@@ -121,7 +121,7 @@ void lower_product(Lowering *l, const LoopBuilder *b, const Task *task, const Ti
         m.elements[side] = element_address(l, task->sources.at[side], &index);
     }
     Storage *target = task->target.storage;
-    m.elements[2] = storage_element(b->cx, target, &target->value->shape, &task->target.index);
+    m.elements[2] = storage_element(l, target, &target->value->shape, &task->target.index);
     for (int role = 0; role < ROLES; role++) {
         m.extents[role] = size_const(b->cx, 1);
         for (int i = 0; i < MATRICES; i++)

@@ -1,7 +1,7 @@
 /* A rough model of time. It picks the loop of a nest that gets the vector lanes, inner or outer,
  * and tells the threads how much work there is. */
+#include "schedule/guards.h"
 #include "schedule/schedule.h"
-#include "schedule/variation.h"
 
 enum { GUESSED_TRIPS = 64, GUESSED_WHILE_TRIPS = 16 };
 
@@ -48,18 +48,25 @@ static double guess_trips(const Loop *loop)
 typedef struct {
     const Processor *processor;
     const Variation *variation;
+    const Guards *guards;
     int widest_float, widest_in_memory; /* in bytes */
     bool has_loops;
     int lanes;
 } Candidate;
+
+static const Size *stride_of(const Candidate *c, const Access *access)
+{
+    return lane_stride(c->variation,
+                       guarded_size(c->guards, access_offset(c->variation->cx, access)));
+}
 
 static void measure(void *state, Stmt *stmt)
 {
     Candidate *c = state;
     c->has_loops |= stmt->loop != NULL;
     int bytes = dtype_bytes(stmt->dtype);
-    bool in_memory = stmt->accesses.count && stmt->accesses.at[0].shape.rank &&
-                     lane_stride(c->variation, access_offset(c->variation->cx, stmt->accesses.at));
+    bool in_memory =
+        stmt->accesses.count && stmt->accesses.at[0].shape.rank && stride_of(c, stmt->accesses.at);
     if (dtype_is_float(stmt->dtype) && varies(c->variation, stmt) && bytes > c->widest_float)
         c->widest_float = bytes;
     if (in_memory && (!stmt_has_value(stmt) || varies(c->variation, stmt)) &&
@@ -76,7 +83,7 @@ static double registers(const Candidate *c, DType dtype)
 static double vector_access_cost(const Candidate *c, const Stmt *stmt)
 {
     const Access *access = stmt->accesses.at;
-    const Size *stride = lane_stride(c->variation, access_offset(c->variation->cx, access));
+    const Size *stride = stride_of(c, access);
     double whole = own_cost(stmt) * registers(c, stmt->dtype);
     if (varies(c->variation, access->buffer) ? stride && size_is(stride, 0)
                                              : stride && size_is_const(stride, NULL) &&
@@ -105,7 +112,7 @@ static double vector_cost(const Candidate *c, const Block *block)
     FOR_EACH (stmt, block->stmts) {
         if (stmt->kind == STMT_LOAD || stmt->kind == STMT_STORE || stmt->kind == STMT_COMBINE)
             cost += vector_access_cost(c, stmt);
-        else if (!varies(c->variation, stmt))
+        else if (!varies(c->variation, stmt) || map_get(&c->guards->linear, stmt))
             cost += own_cost(stmt);
         else if (stmt->kind == STMT_COMPUTE && is_done_lane_by_lane(c, stmt))
             cost += (own_cost(stmt) + 0.5) * c->lanes;
@@ -172,6 +179,7 @@ static double choose_in_loop(Context *cx, Stmt *stmt, const Processor *processor
     if (!c.variation->feasible)
         return trips * trip;
 
+    c.guards = guards_of_loop(c.variation);
     block_walk(stmt->blocks[0], measure, &c);
     int bytes = c.widest_float ? c.widest_float : c.widest_in_memory ? c.widest_in_memory : 4;
     c.lanes = processor->vector_bytes / (bytes < 2 ? 2 : bytes);

@@ -23,7 +23,3 @@ bool size_varies(const Variation *v, const Size *size);
 bool diverges(const Variation *v, const Stmt *stmt);
 /* The uniform step of a size from each lane to the next, or NULL if there is none. */
 const Size *lane_stride(const Variation *v, const Size *size);
-
-/* The comparisons of the counter with invariant sizes that guard a pad or a check. If they hold in
- * the first and last lanes they hold in all, so the bulk of the loop can take them for granted. */
-Stmts range_guards(const Variation *v);
