@@ -1,4 +1,5 @@
 """NumPy's names, gathered from the modules in numpy/."""
+import numpy.lib as lib
 import numpy.linalg as linalg
 from numpy.arithmetic import (
     around, around as round, clip, isclose, isneginf, isposinf, nan_to_num, PI as pi,
