@@ -3,12 +3,14 @@ import intrinsics as _ir
 import numpy.arguments as _arguments
 import numpy.arithmetic as _arithmetic
 import numpy.indexing as _indexing
+import numpy.making as _making
 import numpy.shaping as _shaping
 import numpy.sorting as _sorting
+import numpy.types as _types
 from numpy.arithmetic import around as round
 from numpy.indexing import nonzero, take
 from numpy.joining import repeat
-from numpy.making import astype, copy
+from numpy.making import astype
 from numpy.products import dot
 from numpy.reducing import (
     all, amax as max, amin as min, any, argmax, argmin, cumprod, cumsum, mean, prod, std, sum, trace, var,
@@ -34,6 +36,14 @@ def reshape(a, *shape, order="C", copy=None):
 
 def transpose(a, *axes):
     return T(a, None if not axes else axes[0] if len(axes) == 1 else axes)
+
+
+def copy(a, order="C"):
+    return _ir.copy(a) if not isinstance(a, _types.ndarray) else _making.copy(a, order)
+
+
+def flat(a):
+    return _ir.shared(flatten(a), a)
 
 
 def flatten(a, order="C"):
@@ -77,7 +87,7 @@ def view(a, dtype=None):
         return a[...]
     if dtype.itemsize != a.dtype.itemsize or "b" in (dtype.kind, a.dtype.kind):
         raise NotImplementedError(f"cannot view {a.dtype.name} as {dtype.name}", "use a number type of the same width")
-    return _ir.broadcast_to(_ir.bitcast(a, dtype), a.shape)
+    return _ir.shared(_ir.bitcast(a, dtype), a)
 
 
 def __getattr__(name):
@@ -85,5 +95,5 @@ def __getattr__(name):
         raise NotImplementedError(f"complex numbers (.{name}) are not supported")
     if name == "at":
         raise AttributeError("arrays have no .at", "update in place, as in NumPy: y = x.copy(); y[i] = v")
-    if name in ("flat", "strides", "flags", "data", "base", "resize"):
+    if name in ("strides", "flags", "data", "base", "resize"):
         raise NotImplementedError(f".{name} is not supported, since arrays have no fixed layout in memory")

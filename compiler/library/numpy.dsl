@@ -44,7 +44,7 @@ from numpy.statistics import (
 from numpy.subscripts import einsum
 from numpy.types import (
     boolean as bool, boolean as bool_, can_cast, dtype, finfo, floating, iinfo, inf, integer, issubdtype,
-    nan, number, promote_types, result_type, signedinteger, unsignedinteger,
+    nan, ndarray, number, promote_types, result_type, signedinteger, unsignedinteger,
 )
 from numpy.ufuncs import (
     absolute, add, arccos, arccosh, arcsin, arcsinh, arctan, arctan2, arctanh, bitwise_and, bitwise_or,

@@ -13,12 +13,12 @@ def over(count, f, *xs):
 @ir.unchecked
 def running(combine, x, identity):
     """The running combination of the rows of x."""
-    results = filled(x.shape, 0, x.dtype)
-    total = filled(x.shape[1:], 0 if identity is None else identity, x.dtype)
-    for i in range(len(x)):
+
+    def step(i, total):
         total = x[i] if identity is None and i == 0 else combine(total, x[i])
-        results[i] = total
-    return results
+        return total, total
+
+    return ir.scan(len(x), filled(x.shape[1:], 0 if identity is None else identity, x.dtype), step)[1]
 
 
 def accumulate(combine, x, axis, identity=None):

@@ -17,7 +17,7 @@ from numpy.arguments import (
     with_unit_axes,
 )
 from numpy.shaping import broadcast_arrays, diagonal, moveaxis, ravel, with_rank
-from numpy.types import can_cast, nan
+from numpy.types import can_cast, nan, ndarray
 
 
 def row_major(order):
@@ -27,8 +27,10 @@ def row_major(order):
 def asarray(a, dtype=None, order=None, *, copy=None):
     row_major(order)
     choose("copy", copy, (None, True))
-    a = ir.asarray(a, dtype_or(dtype, None))
-    return ir.copy(a) if copy else a
+    converted = ir.asarray(a, dtype_or(dtype, None))
+    if copy or not ir.is_array(a):
+        return ir.copy(converted, True, "C" if order == "C" else "K")
+    return ir.reshape(converted, converted.shape, True) if order == "C" else converted
 
 
 def array(object, dtype=None, *, copy=True, order="K", ndmin=0):
@@ -36,7 +38,7 @@ def array(object, dtype=None, *, copy=True, order="K", ndmin=0):
 
 
 def ascontiguousarray(a, dtype=None):
-    return with_rank(asarray(a, dtype), 1)
+    return with_rank(asarray(a, dtype, "C"), 1)
 
 
 def copy(a, order="K"):
@@ -47,12 +49,13 @@ def astype(x, dtype, order="K", casting="unsafe", *, copy=True):
     x, dtype = ir.asarray(x), ir.as_dtype(dtype)
     if not can_cast(x.dtype, dtype, casting):
         raise TypeError(f'cannot convert {x.dtype.name} to {dtype.name} with casting="{casting}"')
-    return asarray(x, dtype, order, copy=True if copy else None)
+    result = asarray(x, dtype, order, copy=True if copy else None)
+    return result[()] if x.ndim == 0 and not isinstance(x, ndarray) else result
 
 
 def full(shape, fill_value, dtype=None, order="C"):
     row_major(order)
-    return filled(as_shape(shape), fill_value, dtype_or(dtype, None))
+    return ir.copy(filled(as_shape(shape), fill_value, dtype_or(dtype, None)), True, "C")
 
 
 def zeros(shape, dtype=None, order="C"):

@@ -3,6 +3,7 @@ import intrinsics as ir
 from numpy.arguments import (
     as_tuple,
     axes_of,
+    axis_of,
     choose,
     deliver,
     filled,
@@ -130,8 +131,14 @@ def cross(a, b, axisa=-1, axisb=-1, axisc=-1, axis=None):
     z = ax * by - ay * bx
     if az is None and bz is None:
         return z
-    az, bz = 0 if az is None else az, 0 if bz is None else bz
-    return moveaxis(ir.asarray([ay * bz - az * by, az * bx - ax * bz, z]), 0, axisc)
+    if az is None:
+        x, y = ay * bz, -ax * bz
+    elif bz is None:
+        x, y = -az * by, az * bx
+    else:
+        x, y = ay * bz - az * by, az * bx - ax * bz
+    axisc = axis_of(axisc, z.ndim + 1)
+    return ir.concatenate([with_unit_axes(part, [axisc]) for part in (x, y, z)], axisc)
 
 
 # Polynomials and convolution

@@ -77,7 +77,7 @@ def interp(x, xp, fp, left=None, right=None, period=None):
     y = slope * (x - x0) + y0
     # An infinite sample makes NaN of one form of the line, and perhaps not of the others.
     y = select(y == y, y, slope * (x - x1) + y1)
-    y = select((y != y) & (y0 == y1) & (x == x) | (y != y) & (x == x0), y0, y)
+    y = select((y != y) & (y0 == y1) & ((x == x) | (last == 0)) | (y != y) & (x == x0), y0, y)
     y = select((x == x1) & (y != y1), y1, y)
     y = select(x < xp[0], fp[0] if left is None else f64(left), y)
     return select(x > xp[last], fp[last] if right is None else f64(right), y)

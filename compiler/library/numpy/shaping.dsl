@@ -69,7 +69,7 @@ def reshape(a, shape, order="C", *, copy=None):
 def ravel(a, order="C"):
     choose("order", order, ("C", "F"))
     a = transpose(a) if order == "F" else ir.asarray(a)
-    return a if a.ndim == 1 else ir.reshape(a, (product(a.shape),))
+    return ir.reshape(a, (product(a.shape),), contiguous=True)
 
 
 def along(a, axis):
@@ -192,7 +192,7 @@ def diagonal(a, offset=0, axis1=0, axis2=1):
     offset = as_integer("offset", offset)
     row, column = max(-offset, 0), max(offset, 0)
     steps = positions(max(min(a.shape[-2] - row, a.shape[-1] - column), 0))
-    return ir.unchecked(lambda: a[..., steps + row, steps + column])()
+    return ir.shared(ir.unchecked(lambda: a[..., steps + row, steps + column])(), a)
 
 
 def cut(ary, cuts, axis):
@@ -252,7 +252,8 @@ def sliding_window_view(x, window_shape, axis=None):
     axes = axes_of(axis, x.ndim)
     if len(widths) != len(axes):
         raise ValueError(f"window_shape has {len(widths)} sizes, for {len(axes)} axes")
+    result = x
     for k, width in zip(axes, widths):
         ir.check(width <= x.shape[k], ValueError, f"a window of {width} does not fit a size of {x.shape[k]}")
-        x = moveaxis(windows(x, k, width), k + 1, -1)
-    return x
+        result = moveaxis(windows(result, k, width), k + 1, -1)
+    return ir.shared(result, x)

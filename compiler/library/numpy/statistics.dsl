@@ -88,7 +88,7 @@ def quantiles(a, q, axis, out, method, keepdims, skips_nan):
     if method in ("linear", "midpoint"):
         fraction = place - below if method == "linear" else (above - below) / 2
         low, high = pick(rows, i64(below)), pick(rows, clip(i64(below) + 1, None, count - 1))
-        result = between(dtype(low), dtype(high), dtype(fraction))
+        result = between(as_inexact(low), as_inexact(high), dtype(fraction))
     else:
         result = pick(rows, i64({"lower": below, "higher": above, "nearest": rint(place)}[method]))
     result = select(count == 0, nan, result) if result.dtype.kind == "f" else result

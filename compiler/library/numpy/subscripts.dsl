@@ -110,4 +110,6 @@ def einsum(subscripts, *operands, out=None, dtype=None, optimize=False):
     sizes = label_sizes(terms)
     terms = [without_broadcast_axes(x, term, sizes) for x, term in terms]
     terms = [summed_to(x, term, needed_beyond(terms, (k,), result)) for k, (x, term) in enumerate(terms)]
-    return deliver(contract_all(terms, sizes, result), out)
+    value = contract_all(terms, sizes, result)
+    is_view = len(arrays) == 1 and len(result) == len(distinct(labels[0]))
+    return deliver(ir.shared(value, arrays[0]) if is_view else value, out)

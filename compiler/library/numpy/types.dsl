@@ -2,6 +2,7 @@
 import intrinsics as ir
 from numpy.arguments import casts_within_kind, choose, is_sequence
 
+ndarray = type(ir.copy(0, True))
 boolean = ir.as_dtype(bool)
 floating = (f32, f64)
 signedinteger = (i8, i16, i32, i64)

@@ -37,11 +37,11 @@ def evaluate(f, xs, out, where, dtype):
     return deliver(result, out, where)
 
 
-def unary(f):
+def unary(name, f):
     def ufunc(x, out=None, *, where=True, dtype=None):
         return evaluate(f, (x,), out, where, dtype)
 
-    return ufunc
+    return ir.function_object(ufunc, __name__=name)
 
 
 def fold(f, identity):
@@ -111,7 +111,7 @@ def update_each(f):
     return at
 
 
-def binary(f, reduce=None, identity=None, running=None, at=None):
+def binary(name, f, reduce=None, identity=None, running=None, at=None):
     def ufunc(x1, x2, out=None, *, where=True, dtype=None):
         return evaluate(f, (x1, x2), out, where, dtype)
 
@@ -127,6 +127,7 @@ def binary(f, reduce=None, identity=None, running=None, at=None):
 
     return ir.function_object(
         ufunc,
+        __name__=name,
         reduce=fold(f, identity) if reduce is None else reduce,
         accumulate=accumulate_along,
         outer=outer,
@@ -139,95 +140,100 @@ def on_floats(f):
 
 
 def add_at(a, indices, b):
-    ir.add_at(a, indices, operand(b))
+    if a.dtype.kind == "b":
+        hits = ir.asarray(a, i64)
+        ir.add_at(hits, indices, operand(b))
+        a[...] = hits != 0
+    else:
+        ir.add_at(a, indices, operand(b))
 
 
 def subtract_at(a, indices, b):
     ir.add_at(a, indices, -ir.asarray(b, ir.result_type(a, operand(b))))
 
 
-add = binary(lambda x, y: x + y, along_first_axis(reducing.sum), running=reducing.cumsum, at=add_at)
-subtract = binary(lambda x, y: x - y, at=subtract_at)
-multiply = binary(lambda x, y: x * y, along_first_axis(reducing.prod), running=reducing.cumprod)
-divide = binary(lambda x, y: x / y)
-floor_divide = binary(arithmetic.floor_divide)
-remainder = binary(arithmetic.remainder)
-fmod = binary(arithmetic.fmod)
-power = binary(arithmetic.power)
-float_power = binary(lambda x, y: arithmetic.power(f64(x), f64(y)))
-gcd = binary(arithmetic.gcd, identity=0)
-lcm = binary(arithmetic.lcm)
-negative = unary(lambda x: -x)
-positive = unary(ir.copy)
-absolute = unary(arithmetic.absolute)
-fabs = unary(on_floats(arithmetic.absolute))
-sign = unary(arithmetic.sign)
-signbit = unary(arithmetic.signbit)
-copysign = binary(arithmetic.copysign)
-heaviside = binary(arithmetic.heaviside)
-nextafter = binary(arithmetic.nextafter)
-sqrt = unary(arithmetic.sqrt)
-square = unary(arithmetic.square)
-reciprocal = unary(arithmetic.reciprocal)
+add = binary("add", lambda x, y: x + y, along_first_axis(reducing.sum), running=reducing.cumsum, at=add_at)
+subtract = binary("subtract", lambda x, y: x - y, at=subtract_at)
+multiply = binary("multiply", lambda x, y: x * y, along_first_axis(reducing.prod), running=reducing.cumprod)
+divide = binary("divide", lambda x, y: x / y)
+floor_divide = binary("floor_divide", arithmetic.floor_divide)
+remainder = binary("remainder", arithmetic.remainder)
+fmod = binary("fmod", arithmetic.fmod)
+power = binary("power", arithmetic.power)
+float_power = binary("float_power", lambda x, y: arithmetic.power(f64(x), f64(y)))
+gcd = binary("gcd", arithmetic.gcd, identity=0)
+lcm = binary("lcm", arithmetic.lcm)
+negative = unary("negative", lambda x: -x)
+positive = unary("positive", ir.copy)
+absolute = unary("absolute", arithmetic.absolute)
+fabs = unary("fabs", on_floats(arithmetic.absolute))
+sign = unary("sign", arithmetic.sign)
+signbit = unary("signbit", arithmetic.signbit)
+copysign = binary("copysign", arithmetic.copysign)
+heaviside = binary("heaviside", arithmetic.heaviside)
+nextafter = binary("nextafter", arithmetic.nextafter)
+sqrt = unary("sqrt", arithmetic.sqrt)
+square = unary("square", arithmetic.square)
+reciprocal = unary("reciprocal", arithmetic.reciprocal)
 
-minimum = binary(arithmetic.minimum, along_first_axis(reducing.amin, False))
-maximum = binary(arithmetic.maximum, along_first_axis(reducing.amax, False))
-fmin = binary(arithmetic.ignoring_nan(arithmetic.minimum), along_first_axis(reducing.nanmin, False))
-fmax = binary(arithmetic.ignoring_nan(arithmetic.maximum), along_first_axis(reducing.nanmax, False))
+minimum = binary("minimum", arithmetic.minimum, along_first_axis(reducing.amin, False))
+maximum = binary("maximum", arithmetic.maximum, along_first_axis(reducing.amax, False))
+fmin = binary("fmin", arithmetic.ignoring_nan(arithmetic.minimum), along_first_axis(reducing.nanmin, False))
+fmax = binary("fmax", arithmetic.ignoring_nan(arithmetic.maximum), along_first_axis(reducing.nanmax, False))
 
-floor = unary(arithmetic.rounding("floor"))
-ceil = unary(arithmetic.rounding("ceil"))
-trunc = unary(arithmetic.rounding("trunc"))
-rint = unary(arithmetic.rint)
-isnan = unary(arithmetic.isnan)
-isinf = unary(arithmetic.isinf)
-isfinite = unary(arithmetic.isfinite)
+floor = unary("floor", arithmetic.rounding("floor"))
+ceil = unary("ceil", arithmetic.rounding("ceil"))
+trunc = unary("trunc", arithmetic.rounding("trunc"))
+rint = unary("rint", arithmetic.rint)
+isnan = unary("isnan", arithmetic.isnan)
+isinf = unary("isinf", arithmetic.isinf)
+isfinite = unary("isfinite", arithmetic.isfinite)
 
-equal = binary(lambda x, y: x == y)
-not_equal = binary(lambda x, y: x != y)
-less = binary(lambda x, y: x < y)
-less_equal = binary(lambda x, y: x <= y)
-greater = binary(lambda x, y: x > y)
-greater_equal = binary(lambda x, y: x >= y)
+equal = binary("equal", lambda x, y: x == y)
+not_equal = binary("not_equal", lambda x, y: x != y)
+less = binary("less", lambda x, y: x < y)
+less_equal = binary("less_equal", lambda x, y: x <= y)
+greater = binary("greater", lambda x, y: x > y)
+greater_equal = binary("greater_equal", lambda x, y: x >= y)
 
-logical_and = binary(lambda x, y: truth(x) & truth(y), along_first_axis(reducing.all, False))
-logical_or = binary(lambda x, y: truth(x) | truth(y), along_first_axis(reducing.any, False))
-logical_xor = binary(lambda x, y: truth(x) ^ truth(y), by_op("xor", truth))
-logical_not = unary(lambda x: ~truth(x))
-bitwise_and = binary(lambda x, y: x & y, by_op("and"))
-bitwise_or = binary(lambda x, y: x | y, by_op("or"))
-bitwise_xor = binary(lambda x, y: x ^ y, by_op("xor"))
-invert = unary(lambda x: ~x)
-left_shift = binary(lambda x, y: x << y)
-right_shift = binary(lambda x, y: x >> y)
+logical_and = binary("logical_and", lambda x, y: truth(x) & truth(y), along_first_axis(reducing.all, False))
+logical_or = binary("logical_or", lambda x, y: truth(x) | truth(y), along_first_axis(reducing.any, False))
+logical_xor = binary("logical_xor", lambda x, y: truth(x) ^ truth(y), by_op("xor", truth))
+logical_not = unary("logical_not", lambda x: ~truth(x))
+bitwise_and = binary("bitwise_and", lambda x, y: x & y, by_op("and"))
+bitwise_or = binary("bitwise_or", lambda x, y: x | y, by_op("or"))
+bitwise_xor = binary("bitwise_xor", lambda x, y: x ^ y, by_op("xor"))
+invert = unary("invert", lambda x: ~x)
+left_shift = binary("left_shift", lambda x, y: x << y)
+right_shift = binary("right_shift", lambda x, y: x >> y)
 
-exp = unary(on_floats(elementary.exp))
-exp2 = unary(on_floats(elementary.exp2))
-expm1 = unary(on_floats(elementary.expm1))
-log = unary(on_floats(elementary.log))
-log2 = unary(on_floats(elementary.log2))
-log10 = unary(on_floats(elementary.log10))
-log1p = unary(on_floats(elementary.log1p))
-logaddexp = binary(on_floats(elementary.logaddexp), identity=-inf)
-logaddexp2 = binary(on_floats(arithmetic.logaddexp2), identity=-inf)
-cbrt = unary(on_floats(elementary.cbrt))
-hypot = binary(on_floats(elementary.hypot), identity=0)
+exp = unary("exp", on_floats(elementary.exp))
+exp2 = unary("exp2", on_floats(elementary.exp2))
+expm1 = unary("expm1", on_floats(elementary.expm1))
+log = unary("log", on_floats(elementary.log))
+log2 = unary("log2", on_floats(elementary.log2))
+log10 = unary("log10", on_floats(elementary.log10))
+log1p = unary("log1p", on_floats(elementary.log1p))
+logaddexp = binary("logaddexp", on_floats(elementary.logaddexp), identity=-inf)
+logaddexp2 = binary("logaddexp2", on_floats(arithmetic.logaddexp2), identity=-inf)
+cbrt = unary("cbrt", on_floats(elementary.cbrt))
+hypot = binary("hypot", on_floats(elementary.hypot), identity=0)
 
-sin = unary(on_floats(elementary.sin))
-cos = unary(on_floats(elementary.cos))
-tan = unary(on_floats(elementary.tan))
-arcsin = unary(on_floats(elementary.arcsin))
-arccos = unary(on_floats(elementary.arccos))
-arctan = unary(on_floats(elementary.arctan))
-arctan2 = binary(on_floats(elementary.arctan2))
-sinh = unary(on_floats(elementary.sinh))
-cosh = unary(on_floats(elementary.cosh))
-tanh = unary(on_floats(elementary.tanh))
-arcsinh = unary(on_floats(elementary.arcsinh))
-arccosh = unary(on_floats(elementary.arccosh))
-arctanh = unary(on_floats(elementary.arctanh))
-deg2rad = unary(arithmetic.deg2rad)
-rad2deg = unary(arithmetic.rad2deg)
+sin = unary("sin", on_floats(elementary.sin))
+cos = unary("cos", on_floats(elementary.cos))
+tan = unary("tan", on_floats(elementary.tan))
+arcsin = unary("arcsin", on_floats(elementary.arcsin))
+arccos = unary("arccos", on_floats(elementary.arccos))
+arctan = unary("arctan", on_floats(elementary.arctan))
+arctan2 = binary("arctan2", on_floats(elementary.arctan2))
+sinh = unary("sinh", on_floats(elementary.sinh))
+cosh = unary("cosh", on_floats(elementary.cosh))
+tanh = unary("tanh", on_floats(elementary.tanh))
+arcsinh = unary("arcsinh", on_floats(elementary.arcsinh))
+arccosh = unary("arccosh", on_floats(elementary.arccosh))
+arctanh = unary("arctanh", on_floats(elementary.arctanh))
+deg2rad = unary("deg2rad", arithmetic.deg2rad)
+rad2deg = unary("rad2deg", arithmetic.rad2deg)
 
 
 def divmod(x1, x2):
