@@ -109,13 +109,13 @@ static Object *callable_attribute(Stager *st, Object *callable, const char *name
                                                  : st->none;
 }
 
-static Object *bound_attribute(const Object *bounds, const char *name)
+/* Of a slice, range or named tuple. */
+static Object *field(const Object *object, const char *name)
 {
-    static const char *const names[] = {"start", "stop", "step"};
-    for (int i = 0; i < COUNT_OF(names); i++)
-        if (string_equal(name, names[i]))
-            return bounds->items.at[i];
-    return NULL;
+    static const char *bounds[] = {"start", "stop", "step"};
+    const char **names = object->kind == OBJ_TUPLE ? object->field_names : bounds;
+    return names ? entries_get(&(Entries){{names, object->items.count, 0}, object->items}, name)
+                 : NULL;
 }
 
 Object *find_attribute(Stager *st, Object *object, const char *name)
@@ -126,8 +126,9 @@ Object *find_attribute(Stager *st, Object *object, const char *name)
         return dtype_attribute(st, object, name);
     if (is_callable(object))
         return callable_attribute(st, object, name);
-    if (object->kind == OBJ_SLICE || object->kind == OBJ_RANGE)
-        return bound_attribute(object, name);
+    if ((object->kind == OBJ_TUPLE || object->kind == OBJ_SLICE || object->kind == OBJ_RANGE) &&
+        field(object, name))
+        return field(object, name);
     /* Python numbers answer as arrays too, since a transform may have made one of the other. */
     Object *found = is_numeric(object) ? array_attribute(st, object, name) : NULL;
     return found ? found : find_method(st, object, name);

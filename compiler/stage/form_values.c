@@ -321,5 +321,6 @@ Object *form_build(Stager *st, const Form *form, Supply *supply)
         return dict_content(st, (Entries){form->sample->entries.keys, parts});
     Object *object = object_new(st, form->sample->kind);
     object->items = objects_concat(st->cx, parts, (Objects){0});
+    object->field_names = form->sample->field_names;
     return object;
 }

@@ -438,6 +438,14 @@ static Object *intrinsic_function_object(Stager *st, Object *const arg[])
     return function;
 }
 
+static Object *intrinsic_named_tuple(Stager *st, Object *const arg[])
+{
+    Entries fields = dict_entries(st, arg[0]);
+    Object *tuple = object_tuple(st, fields.values);
+    tuple->field_names = fields.keys.at;
+    return tuple;
+}
+
 static Object *intrinsic_annotations(Stager *st, Object *const arg[])
 {
     Closure *closure = callable_closure(arg[0]);
@@ -526,6 +534,7 @@ const Native array_intrinsics[] = {
     {"check", "condition, exception, message", intrinsic_check},
     {"unchecked", "f", intrinsic_unchecked},
     {"function_object", "function, **attributes", intrinsic_function_object},
+    {"named_tuple", "**fields", intrinsic_named_tuple},
     {"annotations", "f", intrinsic_annotations},
     {"map", "count, f", intrinsic_map},
     {"scan", "count, carry, f", intrinsic_scan},

@@ -90,7 +90,8 @@ struct Object {
         };
         struct { /* tuple, type variable; slice and range: start, stop, step; items */
             Objects items;
-            const struct Rows *rows; /* what a list holds at run time, before its items */
+            const struct Rows *rows;  /* what a list holds at run time, before its items */
+            const char **field_names; /* of a named tuple */
         };
         Entries entries;
         const struct Iterator *iterator;

@@ -341,6 +341,10 @@ Object *subscript(Stager *st, Object *object, Object *index)
         return dict_get(st, object, index);
     if (is_sequence(object) || object->kind == OBJ_STRING || object->kind == OBJ_RANGE)
         return sequence_subscript(st, object, index);
+    Object *handler =
+        object->kind == OBJ_PARTIAL ? entries_get(object->attributes, "__getitem__") : NULL;
+    if (handler)
+        return call_positional(st, handler, OBJECTS(index));
     refuse(st, "type", is_callable(object) ? "to call a function, use parentheses" : NULL,
            "%s cannot be indexed", object_description(st, object));
 }
