@@ -154,7 +154,7 @@ LLVMValueRef emit_buffer_pointer(Emitter *e, const Buffer *buffer);
 LLVMValueRef emit_address(Emitter *e, const Access *access);
 LLVMValueRef emit_load(Emitter *e, const Access *access);
 void emit_store(Emitter *e, const Access *access, LLVMValueRef value);
-/* A declare, allocate, grow, move or free. */
+/* A declare, allocate, grow, move, point or free. */
 void emit_lifetime(Emitter *e, const Stmt *stmt);
 
 /* ---- statement.c ---- */

@@ -161,7 +161,7 @@ void emit_loop_on_lanes(Emitter *e, const Stmt *stmt)
     l.position = l_record(e, LLVM_VALUES(begin));
 
     int wide = loop->lanes * loop->unroll, reductions = loop->reductions.count;
-    bool has_bulk = !size_proves_lt(loop->count, size_const(e->cx, wide)) &&
+    bool has_bulk = wide && !size_proves_lt(loop->count, size_const(e->cx, wide)) &&
                     block_length(stmt->blocks[0]) <= LONGEST_REPEATED;
     bool has_edge = !has_bulk || l.guards->all.count || !size_is_const(loop->count, NULL) ||
                     loop->count->constant % wide;

@@ -103,9 +103,8 @@ void emit_lifetime(Emitter *e, const Stmt *stmt)
         LLVMValueRef kept = bytes_of(e, source), bytes = bytes_of(e, target);
         set_memory(e, buffer, "dsl_grow",
                    LLVM_VALUES(emit_buffer_pointer(e, buffer), kept, bytes, l_location(e)));
-    } else if (stmt->kind == STMT_MOVE) {
-        LLVMBuildStore(e->builder, emit_buffer_pointer(e, source->buffer),
-                       memory_of(e, buffer)->pointer);
+    } else if (stmt->kind == STMT_MOVE || stmt->kind == STMT_POINT) {
+        LLVMBuildStore(e->builder, emit_address(e, source), memory_of(e, buffer)->pointer);
     } else {
         l_runtime(e, "dsl_free", LLVMVoidTypeInContext(e->llvm),
                   LLVM_VALUES(emit_buffer_pointer(e, buffer)));

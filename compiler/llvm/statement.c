@@ -204,6 +204,7 @@ static void emit_statement(Emitter *e, const Stmt *stmt)
     case STMT_ALLOCATE:
     case STMT_GROW:
     case STMT_MOVE:
+    case STMT_POINT:
     case STMT_FREE: emit_lifetime(e, stmt); break;
     case STMT_PRODUCT: emit_product(e, stmt); break;
     case STMT_IF: emit_if(e, stmt); break;

@@ -321,8 +321,10 @@ void loop_release(const LoopBuilder *b, const Access *place)
 void loop_transfer(const LoopBuilder *b, StmtKind kind, const Access *to, const Access *from)
 {
     Access both[] = {*to, *from};
+    if (kind != STMT_GROW)
+        both[0].shape = SCALAR_SHAPE;
     if (kind == STMT_MOVE)
-        both[0].shape = both[1].shape = SCALAR_SHAPE;
+        both[1].shape = SCALAR_SHAPE;
     add(b, (Stmt){.kind = kind, .dtype = to->buffer->dtype, .accesses = {both, 2, 0}});
 }
 

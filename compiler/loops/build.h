@@ -54,7 +54,7 @@ Access loop_temporary(const LoopBuilder *b, DType dtype, const Shape *shape);
 Access loop_variable(const LoopBuilder *b, Stmt *initial);
 /* Frees the place if it is movable. */
 void loop_release(const LoopBuilder *b, const Access *place);
-/* A grow or a move. */
+/* A grow, a move or a point. */
 void loop_transfer(const LoopBuilder *b, StmtKind kind, const Access *to, const Access *from);
 
 /* Calls `body` inside a loop over the elements of places of one shape, with the element of each.

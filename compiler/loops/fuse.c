@@ -250,11 +250,27 @@ static bool reads_known_elements(const Task *task, const Storage *storage)
     return true;
 }
 
+/* With its short axes outermost, lanes along a long one touch adjacent elements. */
+static void make_planar(Storage *storage)
+{
+    const Shape *shape = &storage->value->shape;
+    Axes layout = {0}, in_order = axes_range(0, shape->rank);
+    for (int is_short = 1; is_short >= 0; is_short--)
+        for (int axis = 0; axis < shape->rank; axis++)
+            if (dim_is_short(shape->dims[axis]) == is_short)
+                axes_push(&layout, axis);
+    if (!storage->needs_row_major && !storage->is_packed &&
+        memcmp(in_order.at, layout.at, sizeof layout.at) != 0)
+        storage->layout = layout;
+}
+
 static void shrink(Storage *storage)
 {
     const Task *first = storage->users.at[0];
     if (storage->handed_on || storage->place.buffer || !first->kernel->row)
         return;
+    if (first->kernel->tiled && first->kind == TASK_FOLD && touch_is_total(first, &first->target))
+        make_planar(storage);
     bool in_one_nest = first->defines && !storage->needs_row_major;
     FOR_EACH (task, storage->users) {
         if (task->kernel != first->kernel)
@@ -267,16 +283,8 @@ static void shrink(Storage *storage)
         if (!in_one_nest && indexes_by_row(storage, axis, first->kernel->row) &&
             (axis == 0 || !storage->needs_row_major))
             storage->tile_axis = axis;
-    /* With its short axes outermost, lanes along a long one touch adjacent elements. */
-    for (int is_short = 1; storage->tile_axis >= 0 && !storage->needs_row_major &&
-                           !storage->is_packed && is_short >= 0;
-         is_short--)
-        for (int axis = 0; axis < storage->value->shape.rank; axis++)
-            if (dim_is_short(storage->value->shape.dims[axis]) == is_short)
-                axes_push(&storage->layout, axis);
-    Axes in_order = axes_range(0, storage->layout.count);
-    if (memcmp(in_order.at, storage->layout.at, sizeof in_order.at) == 0)
-        storage->layout.count = 0;
+    if (storage->tile_axis >= 0)
+        make_planar(storage);
 }
 
 void plan_fuse(Plan *plan)

@@ -71,7 +71,7 @@ typedef struct {
     /* The schedule. */
     bool threaded; /* each trip is a task for the thread pool */
     int lanes;     /* if not 0, this many trips run at once on vector lanes, */
-    int unroll;    /* or this many times as many, away from the ends */
+    int unroll;    /* or this many times as many, away from the ends; 0 for no such code */
 } Loop;
 
 /* The runtime's matrix product. Its accesses are the first elements of a, b and c. */
@@ -97,6 +97,7 @@ typedef enum {
     STMT_ALLOCATE, /* for the access's shape */
     STMT_GROW,     /* to the first access's shape, keeping the elements of the second's */
     STMT_MOVE,     /* the second buffer's memory passes to the first, which has none */
+    STMT_POINT, /* the first buffer stands for the second place, which is not touched meanwhile */
     STMT_FREE,
     STMT_PRODUCT,
     /* Control and effects */

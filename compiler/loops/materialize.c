@@ -188,8 +188,10 @@ static void estimate(Analysis *a, const Op *op, Facts *facts)
         for (int e = 0; e < COUNT_OF(ends); e++)
             if (ends[e] > a->position && ends[e] < facts->expires)
                 facts->expires = ends[e];
-        bool will_be_stored =
-            inner->cost > CHEAP_TO_SHARE && !inner->decision.recompute && inner->users > 1;
+        bool is_spread =
+            op->kind == OP_BROADCAST && !shape_equal(&operand->shape, &op->results.at[0]->shape);
+        bool will_be_stored = inner->cost > CHEAP_TO_SHARE && !inner->decision.recompute &&
+                              (inner->users > 1 || is_spread);
         if (inlined && !will_be_stored && !repeats_operand(op, i) && facts->cost < MOST_COST)
             facts->cost += inner->cost;
     }

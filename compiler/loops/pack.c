@@ -21,6 +21,13 @@ static int strided_position(const Touch *touch, const TaskAxis *axis)
     return -1;
 }
 
+/* Whether an array that is touched only once has a long axis after that of the lanes. */
+static bool prefers_other_lanes(const Touch *touch, const TaskAxis *row, const TaskAxis *lanes)
+{
+    return position_in(&touch->index, row) >= 0 && strided_position(touch, lanes) >= 0 &&
+           !dim_is_short(touch->storage->value->shape.dims[touch->index.rank - 1]);
+}
+
 static bool is_known(const Index *index)
 {
     return index_equal(index, index);
@@ -53,11 +60,10 @@ void pack_operands(Lister *l)
         (task->kind != TASK_FOLD && !task->defines))
         return;
     const TaskAxis *row = task->axes.at, *lanes = axis_for_lanes(task);
-    if (strided_position(&task->target, lanes) >= 0 && !task->axes.at[0].folded)
+    if (prefers_other_lanes(&task->target, row, lanes))
         return;
     FOR_EACH (touch, task->touches)
-        if (position_in(&touch.index, row) >= 0 && strided_position(&touch, lanes) >= 0 &&
-            !dim_is_short(touch.storage->value->shape.dims[touch.index.rank - 1]))
+        if (prefers_other_lanes(&touch, row, lanes))
             return;
     for (Touch *touch = task->touches.at; touch < task->touches.at + task->touches.count; touch++) {
         int position = strided_position(touch, lanes);

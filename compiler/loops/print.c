@@ -128,6 +128,7 @@ static const char *memory_text(Printer *p, const Stmt *stmt)
     case STMT_STORE: return string_printf(cx, "%s = %s", target, rest);
     case STMT_COMBINE: return string_printf(cx, "%s %s= %s", target, op_info(stmt->op)->name, rest);
     case STMT_MOVE: return string_printf(cx, "move %s to %s", rest, target);
+    case STMT_POINT: return string_printf(cx, "point %s at %s", target, rest);
     case STMT_FREE: return string_printf(cx, "free %s", target);
     case STMT_DECLARE:
         if (access->buffer->kind == BUFFER_HEAP)

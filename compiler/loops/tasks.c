@@ -258,6 +258,9 @@ static void list_print(Lister *l, const Op *op)
         vec_push(l->cx, &shown,
                  storage || !operand->shape.rank ? storage : copy_of(l, operand, "printed"));
     }
+    FOR_EACH (storage, shown)
+        if (storage)
+            storage->needs_row_major = true;
     task_begin(l, TASK_OP)->inputs = shown;
     task_end(l);
 }
@@ -277,6 +280,8 @@ static void add_results(Lister *l, const Op *op, const Size *row)
             vec_push(l->cx, &task->touches,
                      (Touch){.storage = storage, .index = index, .writes = true});
     }
+    FOR_EACH (touch, task->touches)
+        touch.storage->needs_row_major = true;
     task_end(l);
 }
 
@@ -297,12 +302,10 @@ static void list_control(Lister *l, const Op *op)
 
 static void list_map(Lister *l, const Op *op)
 {
-    Task *task = task_begin(l, TASK_MAP);
+    task_begin(l, TASK_MAP);
     const Size *row = task_add_axis(l, op->attributes.size, false);
     trace_regions(l, op, row);
     add_results(l, op, row);
-    FOR_EACH (touch, task->touches)
-        touch.storage->needs_row_major = true;
 }
 
 static void list_op(Lister *l, const Op *op)

@@ -13,6 +13,7 @@ static double own_cost(const Stmt *stmt)
     case STMT_PARAMETER:
     case STMT_COUNTER:
     case STMT_DECLARE:
+    case STMT_POINT:
     case STMT_MOVE: return 0;
     case STMT_APPLY: return 10 + (block_length(stmt->callee->body) < 60 ? 0 : 10);
     case STMT_COMPUTE:

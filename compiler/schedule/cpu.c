@@ -5,8 +5,11 @@
 
 enum {
     MOST_CHUNKS = MOST_LOCAL_ELEMENTS,
-    WORK_PER_CHUNK = 16 * 8192,  /* several times what it takes to wake a thread */
-    WORK_PER_PARTIAL = 16 * 128, /* for each element of a chunk's partial results */
+    WORK_PER_CHUNK = 16 * 6000, /* several times what it takes to wake a thread */
+    /* For each element of a partial result. The first few chunks are worth more than the rest. */
+    FEW_CHUNKS = 4,
+    WORK_PER_FIRST_PARTIALS = 16 * 4,
+    WORK_PER_LATER_PARTIALS = 16 * 128,
 };
 
 typedef struct {
@@ -23,10 +26,19 @@ static void give_lanes(void *state, Stmt *loop)
         choose_lanes(s->cx, loop, s->processor);
 }
 
+/* For a loop that runs once per chunk, and is not worth much code. */
+static void give_plain_lanes(void *state, Stmt *loop)
+{
+    give_lanes(state, loop);
+    if (loop)
+        loop->loop->unroll = 0;
+}
+
 static void fill_with_identity(Scheduler *s, const LoopBuilder *b, const Reduction *reduction)
 {
     const Access *place = &reduction->place;
-    give_lanes(s, loop_fill(b, place, op_identity(reduction->combiner, place->buffer->dtype)));
+    give_plain_lanes(s,
+                     loop_fill(b, place, op_identity(reduction->combiner, place->buffer->dtype)));
 }
 
 /* Appends a loop that one thread runs. Lanes can only reduce into local buffers. */
@@ -44,49 +56,59 @@ static void append_serial(Scheduler *s, const LoopBuilder *b, Stmt *stmt)
         own[count++] = *place;
         fill_with_identity(s, b, &loop->reductions.at[i]);
     }
-    append_with_accurate_sums(b, stmt, give_lanes, s);
+    append_with_accurate_sums(b, stmt, give_plain_lanes, s);
     for (int i = 0; i < count; i++)
         loop_combine_places(b, &shared[i].place, shared[i].combiner, &own[i]);
 }
 
 /* ---- Threads ---- */
 
-static const Size *work_per_chunk(Context *cx, const Loop *loop)
+static const Size *partial_elements(Context *cx, const Loop *loop)
 {
-    const Size *work = size_const(cx, WORK_PER_CHUNK);
+    const Size *elements = size_const(cx, 0);
     FOR_EACH (reduction, loop->reductions) {
         Shape shape = place_shape(&reduction.place);
-        if (shape.rank)
-            work = size_add(work, size_scale(shape_elements(cx, &shape), WORK_PER_PARTIAL));
+        if (!reduction_fits_registers(&reduction))
+            elements = size_add(elements, shape_elements(cx, &shape));
     }
-    return work;
+    return elements;
 }
 
-/* chunk_length(trips, unit, work, work_per_chunk): a positive multiple of the unit, or all trips.
- */
+/* chunk_length(trips, unit, work, partial_elements) doubles the number of chunks for as long as
+ * each has enough work, and gives a positive multiple of the unit, or all trips. */
 static LoopFunction *define_chunk_length(Context *cx, const Origin *origin)
 {
-    enum { TRIPS, UNIT, WORK, PER_CHUNK, PARAMS };
+    enum { TRIPS, UNIT, WORK, PARTIAL_ELEMENTS, PARAMS };
     LoopFunction *f =
         MAKE(cx, LoopFunction, .name = "chunk_length", .origin = origin, .body = NEW(cx, Block));
     LoopBuilder b = {cx, f->body, origin, 0};
-    const Size *params[PARAMS];
+    const Size *params[PARAMS], *one = size_const(cx, 1);
     for (int i = 0; i < PARAMS; i++) {
         Stmt *param = loop_new(&b, (Stmt){.kind = STMT_PARAMETER, .dtype = DT_I64});
         vec_push(cx, &f->params, (LoopParam){.scalar = param});
         params[i] = loop_size_of(cx, param);
     }
+    const Size *least_at_first =
+        size_offset(size_scale(params[PARTIAL_ELEMENTS], WORK_PER_FIRST_PARTIALS), WORK_PER_CHUNK);
+    const Size *least_later =
+        size_offset(size_scale(params[PARTIAL_ELEMENTS], WORK_PER_LATER_PARTIALS), WORK_PER_CHUNK);
     Access length = loop_variable(&b, loop_index(&b, params[TRIPS]));
-    Stmt *is_large =
-        loop_open_if(&b, loop_on_sizes(&b, OP_LE, size_scale(params[PER_CHUNK], 2), params[WORK]));
-    LoopBuilder large = loop_inside(&b, is_large, 0);
-    Stmt *wanted = loop_on_sizes(&large, OP_MIN, size_floordiv(params[WORK], params[PER_CHUNK]),
-                                 size_const(cx, MOST_CHUNKS));
+    Stmt *halving =
+        loop_open_while(&b, loop_on_sizes(&b, OP_LE, size_scale(least_at_first, 2), params[WORK]));
+    LoopBuilder inside = loop_inside(&b, halving, 0);
     const Size *units =
-        size_ceildiv(size_ceildiv(params[TRIPS], params[UNIT]), loop_size_of(cx, wanted));
-    loop_store(&large, &length, loop_index(&large, size_mul(units, params[UNIT])));
-    loop_append(&b, is_large);
-    f->result = loop_binary(&b, OP_MAX, loop_load(&b, &length), loop_index(&b, size_const(cx, 1)));
+        size_ceildiv(loop_size_of(cx, loop_load(&inside, &length)), size_scale(params[UNIT], 2));
+    loop_store(&inside, &length, loop_index(&inside, size_mul(units, params[UNIT])));
+    const Size *next = loop_size_of(
+        cx, loop_on_sizes(&inside, OP_SHL, size_const(cx, 4), halving->loop->counter->size));
+    Stmt *least =
+        loop_select(&inside, loop_on_sizes(&inside, OP_LE, next, size_const(cx, FEW_CHUNKS)),
+                    loop_index(&inside, least_at_first), loop_index(&inside, least_later));
+    halving->loop->again = loop_binary(
+        &inside, OP_AND, loop_on_sizes(&inside, OP_LE, next, size_const(cx, MOST_CHUNKS)),
+        loop_on_sizes(&inside, OP_LE, size_mul(next, loop_size_of(cx, least)), params[WORK]));
+    loop_append(&b, halving);
+    f->result = loop_binary(&b, OP_MAX, loop_load(&b, &length), loop_index(&b, one));
     return f;
 }
 
@@ -98,7 +120,7 @@ static void divide_trips(Scheduler *s, const LoopBuilder *b, const Loop *loop, c
     const Size *one = size_const(cx, 1);
     const Size *sizes[] = {loop->count,
                            size_const(cx, loop->lanes ? loop->lanes * loop->unroll : 1), work,
-                           work_per_chunk(cx, loop)};
+                           partial_elements(cx, loop)};
     Stmts arguments = {0};
     for (int i = 0; i < COUNT_OF(sizes); i++)
         vec_push(cx, &arguments, loop_index(b, sizes[i]));
@@ -114,20 +136,63 @@ static void divide_trips(Scheduler *s, const LoopBuilder *b, const Loop *loop, c
     *chunks = loop_bounded_size(cx, loop_load(b, &count), one, size_const(cx, MOST_CHUNKS));
 }
 
-/* Treats the chunks as a binary heap, and combines each into its parent, from the last. */
-static void combine_partials(Scheduler *s, const LoopBuilder *b, const Reduction *into,
-                             const Access *partials, const Size *chunks)
+/* The partial results of one reduction. A small one is kept in registers, and each chunk copies it
+ * to a row. In a large one the first chunk works on the final place, and each other on a row. */
+typedef struct {
+    Reduction whole;
+    Access own, rows;
+    const Size *row_count;
+    bool is_small;
+} Partials;
+
+static Partials begin_partials(Scheduler *s, const LoopBuilder *b, const LoopBuilder *inside,
+                               Stmt *stmt, int index, const Size *chunks, const Size *chunk)
 {
-    const Size *zero = size_const(b->cx, 0), *last = size_offset(chunks, -1);
-    Stmt *stmt = loop_open_for(b, zero, last, NULL);
+    Context *cx = b->cx;
+    const Reduction *own = &stmt->loop->reductions.at[index];
+    Shape shape = place_shape(&own->place);
+    DType dtype = own->place.buffer->dtype;
+    Partials p = {.is_small = reduction_fits_registers(own)};
+    p.row_count = size_offset(chunks, p.is_small ? 0 : -1);
+    p.rows = loop_temporary(b, dtype,
+                            shape.rank ? &(Shape){2, {p.row_count, shape_elements(cx, &shape)}}
+                                       : &(Shape){1, {size_const(cx, MOST_CHUNKS)}});
+    p.own = (p.is_small ? loop_declare : loop_declare_heap)(inside, dtype, &shape);
+    p.whole = redirect_reduction(stmt, index, p.own.buffer);
+    if (p.is_small) {
+        fill_with_identity(s, inside, own);
+        return p;
+    }
+    Stmt *is_first = loop_open_if(inside, loop_on_sizes(inside, OP_LT, chunk, size_const(cx, 1)));
+    LoopBuilder first = loop_inside(inside, is_first, 0), later = loop_inside(inside, is_first, 1);
+    Access row = place_at(&p.rows, size_offset(chunk, -1));
+    loop_transfer(&first, STMT_POINT, &p.own, &p.whole.place);
+    loop_transfer(&later, STMT_POINT, &p.own, &row);
+    fill_with_identity(s, &later, own);
+    loop_append(inside, is_first);
+    return p;
+}
+
+/* The rows form a binary heap under the final place. Each is combined into its parent, from the
+ * last. */
+static void end_partials(Scheduler *s, const LoopBuilder *b, const Partials *p)
+{
+    Context *cx = b->cx;
+    const Size *zero = size_const(cx, 0);
+    Stmt *stmt = loop_open_for(b, zero, p->row_count, NULL);
     LoopBuilder inside = loop_inside(b, stmt, 0);
-    const Size *chunk = size_sub(last, stmt->loop->counter->size);
-    Access child = place_at(partials, chunk), root = place_at(partials, zero);
-    Access parent = place_at(partials, size_floordiv(size_offset(chunk, -1), size_const(b->cx, 2)));
-    give_lanes(s, loop_combine_places(&inside, &parent, into->combiner, &child));
+    const Size *row = size_offset(size_sub(p->row_count, stmt->loop->counter->size), -1);
+    Access child = place_at(&p->rows, row);
+    Access parent = place_at(&p->rows, size_floordiv(size_offset(row, -1), size_const(cx, 2)));
+    Stmt *is_root = loop_open_if(&inside, loop_on_sizes(&inside, OP_LE, row, zero));
+    for (int branch = 0; branch < 2; branch++) {
+        LoopBuilder at = loop_inside(&inside, is_root, branch);
+        give_plain_lanes(s, loop_combine_places(&at, branch ? &parent : &p->whole.place,
+                                                p->whole.combiner, &child));
+    }
+    loop_append(&inside, is_root);
     loop_append(b, stmt);
-    give_lanes(s, loop_combine_places(b, &into->place, into->combiner, &root));
-    loop_release(b, partials);
+    loop_release(b, &p->rows);
 }
 
 static void append_threaded(Scheduler *s, const LoopBuilder *b, Stmt *stmt, const Size *work)
@@ -145,26 +210,18 @@ static void append_threaded(Scheduler *s, const LoopBuilder *b, Stmt *stmt, cons
     loop->count = loop_bounded_size(cx, count, size_const(cx, 0), loop->count);
 
     int reductions = loop->reductions.count;
-    Reduction shared[reductions + 1];
-    Access own[reductions + 1], partials[reductions + 1];
-    for (int i = 0; i < reductions; i++) {
-        shared[i] = privatize_reduction(&inside, stmt, i);
-        own[i] = loop->reductions.at[i].place;
-        fill_with_identity(s, &inside, &loop->reductions.at[i]);
-        Shape shape = {1, {size_const(cx, MOST_CHUNKS)}};
-        if (own[i].shape.rank)
-            shape = (Shape){2, {chunks, shape_elements(cx, &own[i].shape)}};
-        partials[i] = loop_temporary(b, own[i].buffer->dtype, &shape);
-    }
+    Partials partials[reductions + 1];
+    for (int i = 0; i < reductions; i++)
+        partials[i] = begin_partials(s, b, &inside, stmt, i, chunks, chunk);
     append_serial(s, &inside, stmt);
     for (int i = 0; i < reductions; i++) {
-        Access partial = place_at(&partials[i], chunk);
-        give_lanes(s, loop_copy(&inside, &partial, &own[i]));
-        loop_release(&inside, &own[i]);
+        Access row = place_at(&partials[i].rows, chunk);
+        if (partials[i].is_small)
+            loop_copy(&inside, &row, &partials[i].own);
     }
     loop_append(b, outer);
     for (int i = 0; i < reductions; i++)
-        combine_partials(s, b, &shared[i], &partials[i], chunks);
+        end_partials(s, b, &partials[i]);
 }
 
 /* The work of a loop that may be worth threads, or NULL. */

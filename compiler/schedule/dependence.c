@@ -5,6 +5,7 @@
 typedef struct {
     const Access *access;
     bool writes;
+    bool adds;
     bool is_anywhere; /* a matrix product's operand, whose index is only where it starts */
 } Use;
 
@@ -36,7 +37,8 @@ static void collect(void *state, Stmt *stmt)
         u->is_ordered |= stmt->kind != STMT_LOAD && stmt->kind != STMT_STORE &&
                          stmt->kind != STMT_COMBINE && !is_product;
         vec_push(u->cx, &u->uses,
-                 (Use){access, is_product ? i == 2 : stmt->kind != STMT_LOAD, is_product && i < 2});
+                 (Use){access, is_product ? i == 2 : stmt->kind != STMT_LOAD,
+                       stmt->kind == STMT_COMBINE && stmt->op == OP_ADD, is_product && i < 2});
     }
 }
 
@@ -86,6 +88,43 @@ static bool never_collide(const Uses *u, const Use *a, const Use *b)
     return false;
 }
 
+static bool depends_on_data(const Stmt *loop, const Size *index)
+{
+    FOR_EACH (symbol, index->symbols)
+        if (symbol->definition->kind != STMT_COUNTER &&
+            block_contains(loop->blocks[0], symbol->definition->block))
+            return true;
+    return false;
+}
+
+/* Whether the loop only ever adds to the buffer, at one element or at scattered ones; and then the
+ * place that holds them. Regular additions to an array are left to the loops inside. */
+static bool find_total(const Uses *u, const Access *first, Access *place)
+{
+    const Block *body = u->loop->blocks[0];
+    bool is_scattered = false;
+    *place = *first;
+    FOR_EACH (use, u->uses) {
+        const Access *access = use.access;
+        if (access->buffer != first->buffer)
+            continue;
+        if (!use.adds || !shape_equal(&access->shape, &first->shape))
+            return false;
+        for (int axis = access->index.rank - 1; axis >= 0; axis--) {
+            const Size *at = access->index.at[axis];
+            if (block_defines_size(body, access->shape.dims[axis]))
+                return false;
+            /* The place is written even if no trip gets past its checks. */
+            if (axis < place->index.rank &&
+                (at != first->index.at[axis] || block_defines_size(body, at) ||
+                 !size_proves_nonnegative(at) || !size_proves_lt(at, access->shape.dims[axis])))
+                place->index.rank = axis;
+            is_scattered |= depends_on_data(u->loop, at);
+        }
+    }
+    return is_scattered || place->index.rank == place->shape.rank;
+}
+
 static void examine(void *cx, Stmt *stmt)
 {
     enum { MOST_PAIRS = 1 << 14 };
@@ -95,14 +134,23 @@ static void examine(void *cx, Stmt *stmt)
     block_walk(stmt->blocks[0], collect, &u);
     if (u.is_ordered)
         return;
+    Loop proved = *stmt->loop;
+    proved.reductions.capacity = 0;
     int pairs = 0;
     FOR_EACH (write, u.uses) {
-        for (int i = 0; write.writes && i < u.uses.count; i++)
-            if (u.uses.at[i].access->buffer == write.access->buffer &&
-                (++pairs > MOST_PAIRS || !never_collide(&u, &write, &u.uses.at[i])))
+        const Buffer *buffer = write.access->buffer;
+        for (int i = 0; write.writes && i < u.uses.count && !is_reduced(&proved, buffer); i++) {
+            if (u.uses.at[i].access->buffer != buffer ||
+                (++pairs < MOST_PAIRS && never_collide(&u, &write, &u.uses.at[i])))
+                continue;
+            Reduction total = {.combiner = OP_ADD};
+            if (!find_total(&u, write.access, &total.place))
                 return;
+            vec_push(cx, &proved.reductions, total);
+        }
     }
-    stmt->loop->independent = true;
+    proved.independent = true;
+    *stmt->loop = proved;
 }
 
 void find_independent_loops(Context *cx, const Block *block)

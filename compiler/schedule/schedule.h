@@ -26,11 +26,14 @@ void choose_lanes(Context *cx, Stmt *loop, const Processor *processor);
  * before the loop starts. */
 const Size *work_per_trip(Context *cx, const Stmt *loop);
 
-/* Points a loop's reduction at a new buffer, declared at `b` and not yet filled, and returns the
- * reduction as it was. */
+/* Points a loop's reduction at all of another buffer, and returns the reduction as it was. */
+Reduction redirect_reduction(Stmt *loop, int index, Buffer *buffer);
+/* The same with a new buffer, declared at `b` and not yet filled. */
 Reduction privatize_reduction(const LoopBuilder *b, Stmt *loop, int index);
+/* Whether each lane can have a copy. */
+bool reduction_fits_registers(const Reduction *reduction);
 
-/* Appends a loop. If it has accurate sums that may be long, it is cut into runs whose totals are
- * added up with their rounding errors. `finish` sees each new loop over elements, or NULL. */
+/* Appends a loop. If it has accurate sums that may be long, they are kept with twice the precision.
+ * `finish` sees each new loop over elements, or NULL. */
 void append_with_accurate_sums(const LoopBuilder *b, Stmt *stmt,
                                void (*finish)(void *state, Stmt *loop), void *state);

@@ -1,5 +1,7 @@
 #include "schedule/variation.h"
 
+#include "schedule/schedule.h"
+
 bool varies(const Variation *v, const void *thing)
 {
     return v && map_get(&v->varying, thing);
@@ -102,14 +104,12 @@ static const Variation *solve(Variation *v)
 
 const Variation *variation_of_loop(Context *cx, const Stmt *loop)
 {
-    enum { MOST_REDUCED_ELEMENTS = 16 };
+
     Variation *v = MAKE(cx, Variation, .cx = cx, .counter = loop->loop->counter,
                         .body = loop->blocks[0], .feasible = true);
     mark(v, v->counter);
     FOR_EACH (reduction, loop->loop->reductions) {
-        Shape shape = place_shape(&reduction.place);
-        int64_t elements = shape_const_elements(&shape);
-        v->feasible &= elements >= 0 && elements <= MOST_REDUCED_ELEMENTS;
+        v->feasible &= reduction_fits_registers(&reduction);
         mark(v, reduction.place.buffer);
     }
     return solve(v);
