@@ -8,7 +8,7 @@ import elementary
 import elementary.gamma as _gamma
 import elementary.probability as _probability
 from elementary.kernel import INF, NAN, PI
-from intrinsics import check, constant, elementwise, is_array, is_constant, weak
+from intrinsics import check, constant, elementwise, is_array, is_constant, prefer_constant, weak
 
 pi = PI
 tau = 2 * PI
@@ -280,7 +280,7 @@ def _integer(n):
 
 
 def _natural(n, name):
-    n = _integer(n)
+    n = prefer_constant(_integer(n))
     check(n >= 0, ValueError, f"{name}() is not defined for negative values")
     return n
 

@@ -64,7 +64,7 @@ def moderate_expm1(x):
 def expm1_kernel(x):
     y = copysign(moderate_expm1(at_least(x, -64)), x)
     if x > normal_reach(x):
-        y = exp_kernel(x)
+        y = apply(exp_kernel, x)
     return y
 
 
@@ -90,7 +90,7 @@ def decay(z):
     """exp(-z), for any z >= 0."""
     y = decays(z)[0]
     if z > _decay_reach(z):
-        y = exp_kernel(-z)
+        y = apply(exp_kernel, -z)
     return y
 
 

@@ -12,7 +12,7 @@ def sinh_kernel(x):
     u = moderate_expm1(abs(x))
     y = 0.5 * (u + u / (u + 1))
     if abs(x) > normal_reach(x):
-        y = half_exp(abs(x))
+        y = apply(half_exp, abs(x))
     return copysign(y, x)
 
 
@@ -36,7 +36,7 @@ def arcsinh_kernel(x):
     a = abs(x)
     y = moderate_log1p(a + a * a / (1 + sqrt(fma(a, a, 1))))
     if a > _LARGE:
-        y = log_kernel(a) + LN2
+        y = apply(log_kernel, a) + LN2
     return copysign(y, x)
 
 
@@ -44,7 +44,7 @@ def arccosh_kernel(x):
     t = x - 1
     y = moderate_log1p(t + sqrt(fma(t, t, 2 * t)))
     if x > _LARGE:
-        y = log_kernel(x) + LN2
+        y = apply(log_kernel, x) + LN2
     return NAN if x < 1 else y
 
 

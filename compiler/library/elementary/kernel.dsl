@@ -4,7 +4,8 @@ A kernel takes scalars of one float type. Three rules keep it fast and right on 
 
 - `fma` may round once or twice, so a product that must be exact has factors short enough for that.
 - Rare arguments go behind an `if`, which is skipped when no lane takes it. Until that `if`
-  replaces it, such a lane may hold anything.
+  replaces it, such a lane may hold anything. Long code there is called through `apply`, which
+  keeps it out of line; it then runs on every lane, so its loops must end for any argument.
 - The common path has no table look-ups, and no conversions between floats and integers.
 """
 
@@ -77,16 +78,22 @@ def exponent_bias(x):
     return by_type(x, 127, 1023)
 
 
-def smallest_normal(x):
-    return 2.0 ** (1 - exponent_bias(x))
-
-
 def bits(x):
     return bitcast(x, by_type(x, u32, u64))
 
 
 def from_bits(pattern):
     return bitcast(pattern, by_type(pattern, f32, f64))
+
+
+def signed(pattern):
+    return bitcast(pattern, by_type(pattern, i32, i64))
+
+
+def is_positive_normal(x):
+    """One more in the exponent carries infinities and NaNs into the sign."""
+    unit = 2 ** fraction_bits(x)
+    return signed(bits(x) + unit) >= 2 * unit
 
 
 def leading(x, count):

@@ -19,7 +19,7 @@ def _split_normal(x):
 def split(x):
     """The same for any x. Where log(x) is not finite, the shift is -log(x) and m is still near 1."""
     m, shift = _split_normal(x)
-    if not (x >= smallest_normal(x)) & (x < INF):
+    if not is_positive_normal(x):
         m, shift = _split_normal(x * 2.0**64)
         shift = shift + 64 if x < INF else -x
         if not x > 0:
@@ -68,7 +68,7 @@ def moderate_log1p(x):
 def log1p_kernel(x):
     y = moderate_log1p(x)
     if not (x > -1) & (x < 2.0**120):
-        y = log_kernel(1 + x)
+        y = apply(log_kernel, 1 + x)
     return y
 
 

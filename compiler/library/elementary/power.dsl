@@ -74,8 +74,8 @@ def power_kernel(x, y):
 def _lower_power_kernel(x, y, z):
     """x**(y - 1), given z = x**y."""
     lower = z / x
-    if not (abs(z) >= smallest_normal(z)) & (abs(z) < INF) & (x != 0):
-        lower = power_kernel(x, y - 1)
+    if not is_positive_normal(abs(z)) & (x != 0):
+        lower = apply(power_kernel, x, y - 1)
     return lower
 
 

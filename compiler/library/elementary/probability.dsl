@@ -59,7 +59,7 @@ def logit_kernel(p):
     q = at_most(p, 1 - p)
     y = moderate_log1p(fma(q, -2, 1) / q)
     if not q > 2.0**-100:
-        y = -log_kernel(q)
+        y = -apply(log_kernel, q)
     return copysign(y, p - 0.5)
 
 

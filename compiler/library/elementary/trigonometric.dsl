@@ -15,86 +15,76 @@ def _high_product(a, b):
     return a_high * b_high + (first >> 32) + (second >> 32)
 
 
-def _window(start, digits):
-    """192 bits of a constant in base 2**64, from bit `start` on."""
-    words = tuple([u64(digit) for digit in digits])
+def _two_over_pi_bits(start):
+    """192 bits of 2 / pi, in three words, from bit `start` of its table on."""
+    words = tuple([u64(digit) for digit in TWO_OVER_PI])
     while start >= 64:
         words = (*words[1:], words[-1])
         start -= 64
     return [words[i] << start | words[i + 1] >> (64 - start) for i in range(3)]
 
 
-def _reduce_huge(a, digits):
+def _reduce_huge(a):
     """Payne and Hanek's reduction of an f64: its mantissa times the bits of 2 / pi that give
     neither whole turns nor negligible terms."""
     mantissa = bits(a) & (2**52 - 1) | 2**52
-    w = _window((bits(a) >> 52) - (1023 + 52 - 62), digits)
+    w = _two_over_pi_bits((bits(a) >> 52) - (1023 + 52 - 62))
     carried = _high_product(mantissa, w[2])
     low = mantissa * w[1] + carried
     high = mantissa * w[0] + _high_product(mantissa, w[1]) + u64(low < carried)
     # (high, low) counts quarter turns, with two bits before the point.
-    fraction = bitcast(high << 2 | low >> 62, i64)
+    fraction = signed(high << 2 | low >> 62)
     head = fraction >> 11 << 11
-    tail = fma(f64(bitcast(low << 2 >> 11, i64)), 2.0**-53, f64(fraction - head))
+    tail = fma(f64(signed(low << 2 >> 11)), 2.0**-53, f64(fraction - head))
     total = f64(head) + tail
     tail -= total - f64(head)
     r = fma(total, PI / 2, fma(total, _HALF_PI_TAIL, tail * (PI / 2))) * 2.0**-64
     return r if a < INF else NAN, (high + 2**61) >> 62
 
 
-def _reduce(a, digits):
-    """(r, n) for a >= 0; only the last two bits of n are meant."""
-    n, tagged = nearest_integer(a, 2 / PI)
-    r, quarters = minus_multiple(a, n, HALF_PI_PIECES), bits(tagged)
-    if a.dtype == f32:
-        if a > 2.0**12:
-            wide, wide_quarters = _reduce(f64(a), digits)
-            r, quarters = f32(wide), u32(wide_quarters & 3)
-    elif a > 2.0**20:
-        r, quarters = _reduce_huge(a, digits)
-    return r, quarters
-
-
 def _small_sin_cos(r):
     return odd_polynomial(r, SIN), fma(r * r, polynomial(r * r, COS), 1)
 
 
-def _quadrant(x):
-    """sin(r), cos(r) and n."""
-    r, quarters = _reduce(abs(x), by_type(x, TWO_OVER_PI[:6], TWO_OVER_PI))
+def _sine_of_parts(r, quarters):
+    """sin(r + quarters pi / 2). Only the last two bits of `quarters` count."""
     sine, cosine = _small_sin_cos(r)
-    return sine, cosine, quarters
+    sign_bit = by_type(r, 31, 63)
+    y = cosine if signed(quarters << sign_bit) < 0 else sine
+    return from_bits(bits(y) ^ (quarters << (sign_bit - 1) & 2**sign_bit))
 
 
-def _in_sign_position(quarters, bit):
-    return quarters << (by_type(quarters, 31, 63) - bit)
+def _shifted_sine(a, quarters):
+    """sin(a + quarters pi / 2), for a >= 0."""
+    n, tagged = nearest_integer(a, 2 / PI)
+    y = _sine_of_parts(minus_multiple(a, n, HALF_PI_PIECES), bits(tagged) + quarters)
+    if a > by_type(a, 2.0**12, 2.0**20):  # n times a piece would no longer be exact
+        y = apply(_far_sine, a, asarray(quarters, bits(a).dtype))
+    return y
 
 
-def _is_odd(quarters):
-    return bitcast(_in_sign_position(quarters, 0), by_type(quarters, i32, i64)) < 0
+def _far_sine(a, quarters):
+    if a.dtype == f32:
+        return f32(_shifted_sine(f64(a), u64(quarters)))
+    r, n = _reduce_huge(at_least(abs(a), 1))
+    return _sine_of_parts(r, n + quarters)
 
 
-def _flipped(y, pattern):
-    """-y where the top bit of `pattern` is set."""
-    return from_bits(bits(y) ^ (pattern & 2 ** by_type(y, 31, 63)))
+def _odd_extension(y, x):
+    """f(x), given y = f(|x|)."""
+    return from_bits(bits(y) ^ (bits(x) & 2 ** by_type(x, 31, 63)))
 
 
 def sin_kernel(x):
-    sine, cosine, quarters = _quadrant(x)
-    y = cosine if _is_odd(quarters) else sine
-    return _flipped(y, _in_sign_position(quarters, 1) ^ bits(x))
+    return _odd_extension(_shifted_sine(abs(x), 0), x)
 
 
 def cos_kernel(x):
-    sine, cosine, quarters = _quadrant(x)
-    y = sine if _is_odd(quarters) else cosine
-    return _flipped(y, _in_sign_position(quarters + 1, 1))
+    return _shifted_sine(abs(x), 1)
 
 
 def tan_kernel(x):
-    sine, cosine, quarters = _quadrant(x)
-    above, below = (cosine, sine) if _is_odd(quarters) else (sine, cosine)
-    return _flipped(above / below, _in_sign_position(quarters, 0) ^ bits(x))
+    return sin_kernel(x) / cos_kernel(x)
 
 
 def half_turns(x):
