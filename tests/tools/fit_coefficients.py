@@ -274,6 +274,22 @@ FITS = [
         Form(-1.56, 2.01, 30),
     ),
     Fit(
+        "SIN_PI",
+        "sin(pi t) / pi = t + t**3 P(t**2), for |t| <= 1/2",
+        odd_rest(lambda t: mp.sinpi(t) / mp.pi),
+        lambda z: z,
+        Form(0, 0.25, 5),
+        Form(0, 0.25, 8),
+    ),
+    Fit(
+        "COT_PI",
+        "pi cot(pi t) = 1 / t + t P(t**2), for |t| <= 1/2",
+        lambda z: mp.pi * mp.cot(mp.pi * mp.sqrt(z)) / mp.sqrt(z) - 1 / z,
+        lambda z: mp.sqrt(z) / 2,
+        Form(0, 0.25, 7),
+        Form(0, 0.25, 15),
+    ),
+    Fit(
         "GAMMALN",
         "gammaln(2 + t) = t P(t), for |t| <= 1/2",
         lambda t: mp.loggamma(2 + t) / t,

@@ -4,11 +4,10 @@ Small arguments step by gamma(x + 1) = x gamma(x) to within 1/2 of 2, where a po
 over. Large ones use an asymptotic series, after reflection if they are negative.
 """
 
-from elementary.coefficients import DIGAMMA, DIGAMMA_TAIL, GAMMALN, GAMMALN_TAIL
-from elementary.exponential import exp_kernel
+from elementary.coefficients import COT_PI, DIGAMMA, DIGAMMA_TAIL, GAMMALN, GAMMALN_TAIL, SIN_PI
+from elementary.exponential import moderate_expm1
 from elementary.kernel import *
 from elementary.logarithm import log_kernel
-from elementary.trigonometric import half_turns
 
 _ASYMPTOTIC = 8
 _STIRLING_OFFSET = 0.4189385332046728  # (log(2 pi) - 1) / 2
@@ -23,6 +22,10 @@ def _is_pole(x):
     return (x <= 0) & (elementwise("floor", x) == x)
 
 
+def _past_integer(x):
+    return x - elementwise("rint", x)
+
+
 def _fold_steps(x, combine, total):
     """t = x - rint(x), and `total` combined with each number in steps of 1 from the lesser of x
     and 2 + t up to, but not including, the greater."""
@@ -35,32 +38,39 @@ def _fold_steps(x, combine, total):
     return t, total
 
 
-def _steps_product(x):
-    return _fold_steps(x, lambda product, factor: product * factor, like(x, 1))
-
-
 def gammaln_kernel(x):
     a = abs(x)
     if a < _ASYMPTOTIC:
-        t, product = _steps_product(x)
+        t, product = _fold_steps(x, lambda total, step: total * step, like(x, 1))
         steps = log_kernel(abs(product))
         return fma(t, polynomial(t, GAMMALN), steps if x >= 1.5 else -steps)
     reciprocal = 1 / a
     series = fma(reciprocal, polynomial(reciprocal * reciprocal, GAMMALN_TAIL), _STIRLING_OFFSET)
     y = fma(a - 0.5, log_kernel(a) - 1, series)
     if x < 0:
-        y = INF if _is_pole(x) else -log_kernel(abs(half_turns(x)[0]) * (a / PI)) - y
+        sine = odd_polynomial(abs(_past_integer(x)), SIN_PI)
+        y = INF if _is_pole(x) else -apply(log_kernel, a * sine) - y
     return y
 
 
+def _extended_product(product, factor):
+    """A product is a head of half a mantissa, and a tail that takes all the rounding."""
+    head, tail = product
+    exact = head * leading_half(factor)
+    tail = fma(tail, factor, head * (factor - leading_half(factor)))
+    head = leading_half(exact + tail)
+    return head, (exact - head) + tail
+
+
 def gamma_kernel(x):
-    """Exact at the integers whose factorials are floats. The rounding errors of the steps add up,
-    so f32 takes them in f64, and f64 is within about sqrt(|x|) ULP."""
-    if x.dtype == f32:
-        return f32(gamma_kernel(f64(x)))
-    t, product = _steps_product(at_most(at_least(x, -200.5), 200))
-    near_two = exp_kernel(t * polynomial(t, GAMMALN))
-    y = near_two * product if x >= 1.5 else near_two / product
+    """Steps all the way, so a factorial that is a float is exact. The product starts small, so that
+    it stays finite for every x whose result is neither 0 nor infinite."""
+    reach = by_type(x, 43.5, 185.5)
+    scale = by_type(x, 2.0**-60, 2.0**-128) if abs(x) > _ASYMPTOTIC else like(x, 1)
+    steps = at_most(at_least(x, -reach), reach), _extended_product, (scale, like(x, 0))
+    t, (head, tail) = _fold_steps(*steps)
+    near_two = 1 + moderate_expm1(t * polynomial(t, GAMMALN))
+    y = fma(near_two, head, near_two * tail) / scale if x >= 1.5 else near_two / (head + tail) * scale
     return NAN if _is_pole(x) & (x != 0) else 1 / x if x == 0 else y
 
 
@@ -74,8 +84,8 @@ def digamma_kernel(x):
         series = fma(reciprocal, polynomial(reciprocal * reciprocal, DIGAMMA_TAIL), -0.5)
         y = fma(reciprocal, series, log_kernel(a))
         if x < 0:
-            sine, cosine = half_turns(x)
-            y -= PI * cosine / sine
+            t = _past_integer(x)
+            y = fma(-t, polynomial(t * t, COT_PI), y) - 1 / t
     return -1 / x if x == 0 else NAN if _is_pole(x) else y
 
 

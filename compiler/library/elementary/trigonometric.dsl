@@ -42,13 +42,9 @@ def _reduce_huge(a):
     return r if a < INF else NAN, (high + 2**61) >> 62
 
 
-def _small_sin_cos(r):
-    return odd_polynomial(r, SIN), fma(r * r, polynomial(r * r, COS), 1)
-
-
 def _sine_of_parts(r, quarters):
     """sin(r + quarters pi / 2). Only the last two bits of `quarters` count."""
-    sine, cosine = _small_sin_cos(r)
+    sine, cosine = odd_polynomial(r, SIN), fma(r * r, polynomial(r * r, COS), 1)
     sign_bit = by_type(r, 31, 63)
     y = cosine if signed(quarters << sign_bit) < 0 else sine
     return from_bits(bits(y) ^ (quarters << (sign_bit - 1) & 2**sign_bit))
@@ -85,14 +81,6 @@ def cos_kernel(x):
 
 def tan_kernel(x):
     return sin_kernel(x) / cos_kernel(x)
-
-
-def half_turns(x):
-    """sin(pi x) and cos(pi x), both negated where x is nearest to an odd integer."""
-    fraction = x - elementwise("rint", x)
-    near_axis = abs(fraction) <= 0.25
-    sine, cosine = _small_sin_cos(PI * (abs(fraction) if near_axis else 0.5 - abs(fraction)))
-    return copysign(sine if near_axis else cosine, fraction), cosine if near_axis else sine
 
 
 sin = differentiable(sin_kernel, lambda t, y, x: t * cos(x))
