@@ -30,4 +30,4 @@ def test_shrinking_keeps_only_the_cause():
     text = "def main(x, y):\n    for i in y:\n        z = f(1 + x @ x[1:], y)\n    return y"
     shrink = runpy.run_path(str(TOOLS / "shrink.py"))["shrink"]
     smallest = shrink(text, {"n": 99}, lambda text, sizes: "@" in text and sizes["n"] > 7)
-    assert smallest == ("def main():\n    z = x @ x\n    return y", {"n": 9})
+    assert smallest == ("def main(x, y):\n    z = x @ x\n    return y", {"n": 9})

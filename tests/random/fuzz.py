@@ -24,7 +24,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 from harness import MODES, Program, prepare, read_results
 from oracle import Oracle, Unjudged
-from programs import generate, make_arguments
+from programs import generate, make_arguments, without_unused_parameters
 from shrink import shrink
 
 TIMEOUT_S, SHRINK_S = 30, 60
@@ -117,7 +117,9 @@ def minimise(text, fault, folder, options):
             smallest = found
         return smallest is found
 
-    return shrink(text, fault.sizes, fails)[0], smallest
+    text, sizes = shrink(text, fault.sizes, fails)
+    deadline, tidy = math.inf, without_unused_parameters(text)
+    return tidy if fails(tidy, sizes) else text, smallest
 
 
 def report(seed, text, fault):

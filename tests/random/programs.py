@@ -348,6 +348,17 @@ def generate(seed, without=()):
     return text, [sizes for pool in pools if (sizes := writer.draw_sizes(*pool))]
 
 
+def without_unused_parameters(text):
+    """Each size has a parameter of its own, `ns` for `n`, which keeps it bound."""
+    tree = ast.parse(text)
+    main = tree.body[-1]
+    assert isinstance(main, ast.FunctionDef)
+    names = (node for step in main.body for node in ast.walk(step) if isinstance(node, ast.Name))
+    used = {name.id + suffix for name in names for suffix in ("", "s")}
+    main.args.args = [parameter for parameter in main.args.args if parameter.arg in used]
+    return ast.unparse(tree)
+
+
 def make_arguments(text, sizes):
     """Arguments for `main`. Each depends only on its name and shape, so shrinking keeps them.
     Floats lie on a coarse grid, which makes ties; at a few sizes some are not finite."""

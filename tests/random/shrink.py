@@ -1,76 +1,72 @@
 """Makes a failing program as small as it can be while it fails in the same way."""
 
 import ast
-import copy
-
-
-def simpler_nodes(node):
-    """What could stand in for a node, the largest saving first."""
-    if isinstance(node, ast.stmt):
-        if not isinstance(node, ast.Return | ast.Import):
-            yield []
-        if isinstance(node, ast.If | ast.For | ast.While):
-            yield from filter(None, [node.body, node.orelse])
-    elif isinstance(node, ast.arg):
-        yield []
-    elif isinstance(node, ast.expr) and isinstance(getattr(node, "ctx", ast.Load()), ast.Load):
-        parts = [part for part in ast.walk(node) if part is not node and is_value(part)]
-        yield from sorted(parts, key=lambda part: len(ast.unparse(part)))[:3]
-        yield from (part for part in parts if part in set(ast.iter_child_nodes(node)))
 
 
 def is_value(node):
     if isinstance(node, ast.Name):
-        return node.id not in ("np", "max", "min", "range") and isinstance(node.ctx, ast.Load)
+        return node.id not in ("np", "abs", "max", "min", "range")
     return isinstance(node, ast.Call | ast.BinOp | ast.UnaryOp | ast.Subscript | ast.Compare)
 
 
+def deletions(node, parent):
+    """Lists of nodes that could stand in for a statement, or for one of the results."""
+    if isinstance(parent, ast.Tuple) or not isinstance(node, ast.expr | ast.Return | ast.Import):
+        yield []
+    if isinstance(node, ast.If | ast.For | ast.While):
+        yield from filter(None, [node.body, node.orelse])
+
+
+def extractions(node, _parent):
+    """The same for an expression: its smallest parts, and then its operands."""
+    if isinstance(node, ast.expr):
+        parts = [part for part in ast.walk(node) if part is not node and is_value(part)]
+        parts.sort(key=lambda part: len(ast.unparse(part)))
+        operands = [part for part in parts if part in set(ast.iter_child_nodes(node))]
+        yield from ([part] for part in parts[:2] + operands)
+
+
 def places(node):
-    """Each (parent, field, index or None) below a node, parents before their children."""
-    for field, value in ast.iter_fields(node):
-        if field in ("annotation", "func", "decorator_list"):
-            yield from places(value) if field == "func" else ()
-            continue
-        children = list(enumerate(value))[::-1] if isinstance(value, list) else [(None, value)]
-        for index, child in children:
-            if isinstance(child, ast.AST):
-                yield node, field, index
-                yield from places(child)
+    """Each statement and expression below a node, with its parent, from the last to the first."""
+    for child in reversed(list(ast.iter_child_nodes(node))):
+        if isinstance(child, ast.stmt | ast.expr):
+            if child is not getattr(node, "func", None):
+                yield child, node
+            yield from places(child)
 
 
-def variants(text, place):
-    """The texts that simplify one place, counted as `places` does, or None past the last."""
-    tree = ast.parse(text)
-    found = list(places(tree))
-    if place >= len(found):
-        return None
-    parent, field, index = found[place]
-    original = copy.copy(getattr(parent, field)) if index is not None else getattr(parent, field)
-    node = original if index is None else original[index]
-    options = list(simpler_nodes(node))
-    if isinstance(parent, ast.Tuple) and len(original) > 1:
-        options.insert(0, [])
-    texts = []
-    for option in options:
-        spliced = option if isinstance(option, list) else [option]
-        if index is None and len(spliced) != 1:
+def spliced(tree, parent, node, nodes):
+    """The tree's text with some nodes in place of one."""
+    for field, value in ast.iter_fields(parent):
+        if value is node:
+            setattr(parent, field, nodes[0])
+        elif isinstance(value, list) and node in value:
+            at = value.index(node)
+            setattr(parent, field, value[:at] + nodes + value[at + 1 :])
+        else:
             continue
-        setattr(
-            parent,
-            field,
-            option if index is None else original[:index] + spliced + original[index + 1 :],
-        )
-        texts.append(ast.unparse(tree))
-    return [variant for variant in dict.fromkeys(texts) if len(variant) < len(text)]
+        text = ast.unparse(tree)
+        setattr(parent, field, value)
+    return text
+
+
+def sweep(text, simplify, fails):
+    tree, place = ast.parse(text), 0
+    while place < len(found := list(places(tree))):
+        node, parent = found[place]
+        variants = dict.fromkeys(spliced(tree, parent, node, n) for n in simplify(node, parent))
+        if smaller := next(filter(fails, variants), None):
+            text, tree = smaller, ast.parse(smaller)
+        else:
+            place += 1
+    return text
 
 
 def shrink_text(text, fails):
     before = None
     while text != before:
-        before, place = text, 0
-        while (options := variants(text, place)) is not None:
-            smaller = next(filter(fails, options), None)
-            text, place = (smaller, place) if smaller else (text, place + 1)
+        before = text
+        text = sweep(sweep(text, deletions, fails), extractions, fails)
     return text
 
 
