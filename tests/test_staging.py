@@ -200,6 +200,13 @@ def test_a_constant_loop_stays_a_loop_unless_it_needs_its_counter(dslc):
     assert " for(" not in staged(dslc, "for i in range(2): x[:] = (x + 1, 2.0)[i]")
 
 
+def test_a_constant_loop_is_peeled_when_its_first_trip_changes_a_rank(dslc):
+    body = "total = 0\nfor i in range(5, 3000):\n    total += x * i\nreturn total"
+    assert "count=2994" in staged(dslc, body)
+    done = dslc("run", "--interpret", "prog.dsl", "[2]", "[[1]]", "0", "0", "[1]")
+    assert done.stdout == f"[{2.0 * sum(range(5, 3000))}]\n"
+
+
 def test_a_mask_stores_a_scalar_without_finding_indexes(dslc):
     text = staged(dslc, "x[x > 0] = 1\nx[x < 0] *= t")
     assert text.count("select(") == 2

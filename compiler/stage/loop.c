@@ -20,6 +20,7 @@ enum {
     SHORT_LIST = MAX_RANK,    /* unrolled to keep the items of a list apart */
     LONGEST_EXACT_LOOP = 256, /* unrolled if its constants would otherwise wrap */
     MOST_PASSES = 50,
+    MOST_PEELED_TRIPS = 2,
     MOST_GUARDED_TRIPS = 200, /* of a `while` that is unrolled under run-time conditions */
     TRIAL_STEPS = 1000 * 1000,
 };
@@ -106,6 +107,35 @@ typedef struct {
 
 static Diagnostic *try_rolled(Stager *st, const Loop *loop, Value *starts);
 
+/* A loop's trips from `first` on. */
+typedef struct {
+    const Loop *whole;
+    int64_t first;
+} Remainder;
+
+static void remaining_trip(Stager *st, const Size *counter, void *state)
+{
+    const Remainder *rest = state;
+    rest->whole->trip(st, size_offset(counter, rest->first), rest->whole->state);
+}
+
+/* What changes its form on the first trips, as `total = 0` does when an array is added to it, may
+ * keep it from then on. Returns whether the rest of the loop is now staged. */
+static bool try_rolling_rest(Stager *st, const Unrolling *u)
+{
+    if (!u->refusal || !string_equal(u->refusal->kind, "conflicting-paths") ||
+        u->next > MOST_PEELED_TRIPS)
+        return false;
+    Loop rest = *u->loop;
+    if (rest.count) {
+        rest.count = size_offset(rest.count, -u->next);
+        rest.trip = remaining_trip;
+        rest.state = &(Remainder){u->loop, u->next};
+        return !has_at_most(&rest, SHORT_LIST) && !try_rolled(st, &rest, ir_bool(&st->at.b, true));
+    }
+    return !try_rolled(st, &rest, ir_bool(&st->at.b, true));
+}
+
 /* Runs trip `next`, which is known to run, and all after it. */
 static void unroll_from(Stager *st, void *state, bool taken)
 {
@@ -115,6 +145,8 @@ static void unroll_from(Stager *st, void *state, bool taken)
     for (bool known = true; taken && known;) {
         clear_stop(st, loop);
         spend(st, 1);
+        if (u.next && try_rolling_rest(st, &u))
+            return;
         loop->trip(st, size_const(st->cx, u.next++), loop->state);
         if (loop->count && u.next >= (loop->unrolls ? loop->most : loop->count->constant))
             return;
@@ -548,6 +580,11 @@ static Diagnostic *try_rolled(Stager *st, const Loop *loop, Value *starts)
     return refusal;
 }
 
+static void unroll_all(Stager *st, void *unrolling)
+{
+    unroll_from(st, unrolling, true);
+}
+
 void loop_run(Stager *st, const Loop *loop)
 {
     Value *starts = goes_on(st, loop, size_const(st->cx, 0));
@@ -565,5 +602,14 @@ void loop_run(Stager *st, const Loop *loop)
             (is_alias_refusal(u.refusal) && !st->tracks_identity && !has_at_most(loop, SHORT_LOOP)))
             diag_raise(st->cx, u.refusal);
     }
-    branch(st, starts, unroll_from, &u);
+    if (!u.refusal) {
+        branch(st, starts, unroll_from, &u);
+        return;
+    }
+    Diagnostic *raised = attempt(st, unroll_all, &u);
+    if (raised && is_limit(raised) && !raised->notes.count && u.refusal->origin)
+        diag_note(st->cx, raised, origin_user(u.refusal->origin)->span,
+                  "a loop is being unrolled because %s", u.refusal->message);
+    if (raised)
+        diag_raise(st->cx, raised);
 }

@@ -380,12 +380,24 @@ static Span result_span(const AstFunction *syntax)
     return vec_last(syntax->body)->kind == AST_RETURN ? vec_last(syntax->body)->span : syntax->span;
 }
 
+/* Within the program `-> float` means nothing, as in Python, but it tells a caller the type. */
+static Object *as_annotated_number(Staging *s, Object *result)
+{
+    Stager *st = s->st;
+    Object *type = annotation_read(st, s->closure, s->closure->syntax->returns).type;
+    if (!type || type->kind != OBJ_CLASS || !is_numeric(result) || result->kind == OBJ_ARRAY)
+        return result;
+    DType dtype = expect_dtype(st, type);
+    bool truncates = dtype == DT_I64 && dtype_is_float(dtype_of(st, result));
+    return truncates ? result : python_number(st, result, dtype);
+}
+
 static void finish_entry(Staging *s, Object *result)
 {
     Stager *st = s->st;
     Entry *entry = s->entry;
     move_to(st, result_span(s->closure->syntax));
-    Tree tree = tree_flatten(st, result);
+    Tree tree = tree_flatten(st, as_annotated_number(s, result));
     entry->result_count = tree.leaves.count;
     entry->result_tree = result_tree(st, tree.structure, &tree, &(int){0});
     Values yields = values_concat(st->cx, tree.leaves, NO_VALUES);
