@@ -63,12 +63,12 @@ LIBRARY_SOURCES := $(sort $(shell find compiler/library -name '*.dsl'))
 GENERATED_OBJECTS := $(GRAMMAR_HEADERS:.h=.o) $(BUILD)/generated/library.o
 MAIN_OBJECT := $(call objects_of,compiler/driver/main.c)
 COMPILER_OBJECTS := $(filter-out $(MAIN_OBJECT),$(call objects_of,compiler/*/*.c))
-CORE_OBJECTS := $(call objects_of,runtime/core/*.c)
+CORE_OBJECTS := $(call objects_of,runtime/core/*.c runtime/cuda/*.c)
 RUNNER_OBJECTS := $(call objects_of,runtime/runner/*.c)
 OBJECTS := $(MAIN_OBJECT) $(COMPILER_OBJECTS) $(GENERATED_OBJECTS) $(CORE_OBJECTS) $(RUNNER_OBJECTS)
 ARCHIVES := $(BUILD)/libdslc.a $(BUILD)/librunner.a $(BUILD)/runtime/libdsl.a
 # The Python binding is compiled with each extension module, so its sources are part of the runtime.
-RUNTIME_COPIES := runtime/dsl.h runtime/shared.map $(wildcard runtime/core/*.h runtime/python/*)
+RUNTIME_COPIES := runtime/dsl.h runtime/shared.map $(wildcard runtime/core/*.h runtime/cuda/*.h runtime/python/*)
 RUNTIME := $(addprefix $(BUILD)/,runtime/libdsl.a runtime/runner.o $(RUNTIME_COPIES))
 UNITS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 

@@ -105,6 +105,14 @@ static void build_for_c(Session *s)
         add_output(s, options->output, object);
 }
 
+static void build_kernels(Session *s)
+{
+    Text code = pipeline_generate(s->cx, &s->options, s->program, THROUGH_C_FUNCTIONS, BACKEND_PTX);
+    if (s->options.emit == EMIT_CUBIN)
+        code = file_read(s->cx, link_cubin(s->cx, &s->options, code));
+    add_output(s, s->options.output, code);
+}
+
 static void build(Session *s)
 {
     compile(s);
@@ -115,7 +123,7 @@ static void build(Session *s)
     case EMIT_SHARED: build_for_c(s); break;
     case EMIT_PYTHON: s->outputs = python_outputs(s->cx, &s->options, s->program); break;
     case EMIT_PTX:
-    case EMIT_CUBIN: BUG("no output of this kind");
+    case EMIT_CUBIN: build_kernels(s); break;
     }
 }
 

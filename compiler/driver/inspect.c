@@ -30,7 +30,9 @@ static Listing lowered(Context *cx, const Options *options, const Program *progr
         listing = form == FORM_LOOPS ? backend_loops(backend) : array_ir(cx, program, backend);
     } else {
         Listing marks = backend_marks(backend);
-        Text text = backend_finish(backend, form == FORM_LLVM ? BACKEND_LLVM : BACKEND_ASSEMBLY);
+        Text text = backend_finish(backend, form == FORM_LLVM  ? BACKEND_LLVM
+                                            : form == FORM_PTX ? BACKEND_PTX
+                                                               : BACKEND_ASSEMBLY);
         listing = (form == FORM_LLVM ? dump_llvm : dump_assembly)(cx, text_string(&text), &marks,
                                                                   options->debug_info);
     }

@@ -66,3 +66,13 @@ const char *link_plugin(Context *cx, const Options *options, Text object, String
     strings_append(cx, &arguments, STRINGS("-shared", "-fPIC", "-Wl,--exclude-libs,ALL"));
     return link_with(cx, options, object, arguments);
 }
+
+const char *link_cubin(Context *cx, const Options *options, Text ptx)
+{
+    const char *product = workspace_path(cx, "kernels.cubin");
+    workspace_run(cx,
+                  STRINGS("ptxas", "--generate-line-info", "--gpu-name", options->gpu, "-o",
+                          product, workspace_file(cx, "kernels.ptx", ptx)),
+                  "a cubin needs `ptxas` on the PATH: install the CUDA toolkit, or emit ptx");
+    return product;
+}

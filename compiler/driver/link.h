@@ -9,3 +9,4 @@ const char *link_static_library(Context *cx, const Options *options, Text object
 const char *link_shared_library(Context *cx, const Options *options, Text object);
 /* `arguments` are more sources and flags for the C compiler. */
 const char *link_plugin(Context *cx, const Options *options, Text object, Strings arguments);
+const char *link_cubin(Context *cx, const Options *options, Text ptx);

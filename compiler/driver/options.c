@@ -2,6 +2,7 @@
 #include "driver/options.h"
 
 #include "support/diagnostic.h"
+#include "llvm/backend.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -33,7 +34,7 @@ const char options_help[] =
     "  --cpu NAME           the processor, such as x86-64-v3 (default: this one)\n"
     "  --triple TRIPLE      another system, such as aarch64-linux-gnu\n"
     "  --target cpu|cuda    where the code runs\n"
-    "  --gpu ARCH           the GPU, such as sm_90\n"
+    "  --gpu ARCH           the oldest GPU to run on, such as sm_90; or simulator\n"
     "  -I DIR               also look for imports in DIR\n"
     "  -O0                  no fusion, vectorisation or threads\n"
     "  -g                   line tables for debuggers and profilers\n"
@@ -259,12 +260,17 @@ static void check_and_complete(Parser *p)
         options->emit = emit_for(options->output);
     if (p->given[FLAG_PYTHON] && options->emit != EMIT_PYTHON)
         REFUSE(p, "--python is for --emit python");
-    bool is_for_gpu = options->gpu || options->emit == EMIT_PTX || options->emit == EMIT_CUBIN ||
-                      options->form == FORM_PTX;
+    bool wants_ptx =
+        options->emit == EMIT_PTX || options->emit == EMIT_CUBIN || options->form == FORM_PTX;
+    bool is_for_gpu = options->gpu || wants_ptx;
     if (is_for_gpu && p->given[FLAG_TARGET] && options->target == TARGET_CPU)
         REFUSE(p, "--gpu, ptx and cubin are for --target cuda");
     if (is_for_gpu)
         options->target = TARGET_CUDA;
+    if (options->target == TARGET_CUDA && !options->gpu)
+        options->gpu = options->emit == EMIT_CUBIN ? "sm_90" : "sm_75";
+    if (wants_ptx && string_equal(options->gpu, GPU_SIMULATOR))
+        REFUSE(p, "the simulator has no PTX");
     if (options->command == COMMAND_BUILD && options->triple &&
         (options->emit == EMIT_EXE || options->emit == EMIT_PYTHON))
         REFUSE(p, "--triple is for --emit obj, static and shared");

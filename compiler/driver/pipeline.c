@@ -26,9 +26,6 @@ static void keep_entry(Context *cx, Program *program, const char *name)
 
 Program *pipeline_stage(Context *cx, const Options *options)
 {
-    if (options->target == TARGET_CUDA)
-        diag_fail(cx, "unsupported-target", NULL, "build for --target cpu",
-                  "this version of dslc has no CUDA back end");
     Program *program = stage_program(cx, &options->staging);
     if (options->entry)
         keep_entry(cx, program, options->entry);
@@ -51,6 +48,7 @@ Backend *pipeline_lower(Context *cx, const Options *options, const Program *prog
     Backend *backend = backend_new(cx, program->name,
                                    &(BackendOptions){.triple = options->triple,
                                                      .cpu = options->cpu,
+                                                     .gpu = options->gpu,
                                                      .optimize = options->optimize,
                                                      .debug_info = options->debug_info,
                                                      .profile = interface == THROUGH_RUNNER});

@@ -1,4 +1,5 @@
-#include "llvm/emitter.h"
+#include "schedule/gpu.h"
+#include "llvm/gpu.h"
 
 #include <llvm-c/Analysis.h>
 #include <llvm-c/Error.h>
@@ -13,11 +14,10 @@ static const char optimizing_passes[] =
     "function(early-cse," TIDY ",loop-mssa(loop-rotate,licm),loop(loop-deletion,loop-unroll-full),"
     "sroa,gvn," TIDY ",loop-mssa(licm),adce)";
 
-Backend *backend_new(Context *cx, const char *module_name, const BackendOptions *options)
+Backend *backend_for_machine(Context *cx, const char *module_name, const BackendOptions *options,
+                             Machine machine)
 {
-    Backend *backend =
-        MAKE(cx, Backend, .cx = cx, .options = *options, .machine = machine_open(cx, options),
-             .lowering = lowering_new(cx, options->optimize));
+    Backend *backend = MAKE(cx, Backend, .cx = cx, .options = *options, .machine = machine);
     backend->llvm = LLVMContextCreate();
     backend->module = LLVMModuleCreateWithNameInContext(module_name, backend->llvm);
     char *triple = LLVMGetTargetMachineTriple(backend->machine.machine);
@@ -30,8 +30,18 @@ Backend *backend_new(Context *cx, const char *module_name, const BackendOptions 
     return backend;
 }
 
+Backend *backend_new(Context *cx, const char *module_name, const BackendOptions *options)
+{
+    Backend *backend = backend_for_machine(cx, module_name, options, machine_open(cx, options));
+    backend->lowering = lowering_new(cx, options->optimize, options->gpu != NULL);
+    backend->gpu = options->gpu ? gpu_open(backend) : NULL;
+    return backend;
+}
+
 void backend_free(Backend *backend)
 {
+    if (backend->gpu)
+        gpu_close(backend->gpu);
     debug_finish(backend);
     LLVMDisposeModule(backend->module);
     LLVMContextDispose(backend->llvm);
@@ -51,7 +61,11 @@ Strings backend_features(const Backend *backend)
 LLVMValueRef backend_add_entry(Backend *backend, const Entry *entry)
 {
     LoopFunction *function = lower_entry(backend->lowering, entry);
-    schedule_for_cpu(backend->cx, function, &backend->machine.processor, backend->options.optimize);
+    if (backend->gpu)
+        schedule_for_gpu(backend->cx, function, backend->options.optimize);
+    else
+        schedule_for_cpu(backend->cx, function, &backend->machine.processor,
+                         backend->options.optimize);
     vec_push(backend->cx, &backend->entries, function);
     return emit_entry(backend, function);
 }
@@ -94,6 +108,10 @@ static void optimize_module(const Backend *backend)
 Text backend_finish(Backend *backend, BackendOutput output)
 {
     Text text = {0};
+    if (output == BACKEND_PTX)
+        return gpu_finish_ptx(backend->gpu);
+    if (backend->gpu)
+        gpu_embed(backend->gpu);
     debug_finish(backend);
     optimize_module(backend);
     if (output == BACKEND_LLVM) {

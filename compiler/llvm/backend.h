@@ -6,9 +6,13 @@
 
 #include <llvm-c/Types.h>
 
+/* The architecture whose kernels run on the host. */
+#define GPU_SIMULATOR "simulator"
+
 typedef struct {
     const char *triple; /* NULL for the host's */
     const char *cpu;    /* NULL for the building machine */
+    const char *gpu;    /* "sm_90"; NULL to run everything on the processor */
     bool optimize;      /* fusion, lanes and threads; -O0 turns it off */
     bool debug_info;
     bool profile; /* timers for --profile, which need the runner */
@@ -44,7 +48,7 @@ Listing backend_loops(const Backend *backend);
 /* With debug_info: a location whose discriminator is k has the origin and kernel of line k - 1. */
 Listing backend_marks(const Backend *backend);
 
-typedef enum { BACKEND_LLVM, BACKEND_ASSEMBLY, BACKEND_OBJECT } BackendOutput;
+typedef enum { BACKEND_LLVM, BACKEND_ASSEMBLY, BACKEND_OBJECT, BACKEND_PTX } BackendOutput;
 
 /* Verifies and optimises the module, and gives it in one form. Call it once. With debug_info, the
  * LLVM IR has !dbg locations and the assembly has .loc lines, both in the user's sources. */

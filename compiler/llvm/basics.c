@@ -106,6 +106,39 @@ LLVMValueRef l_constant_record(const Emitter *e, LlvmValues fields)
     return LLVMConstStructInContext(e->llvm, fields.at, (unsigned)fields.count, false);
 }
 
+LLVMValueRef l_address_of(const Emitter *e, LLVMValueRef value)
+{
+    LLVMValueRef global = LLVMAddGlobal(e->backend->module, LLVMTypeOf(value), "");
+    LLVMSetInitializer(global, value);
+    LLVMSetGlobalConstant(global, true);
+    LLVMSetLinkage(global, LLVMPrivateLinkage);
+    LLVMSetUnnamedAddress(global, LLVMGlobalUnnamedAddr);
+    return global;
+}
+
+LLVMValueRef l_constant_string(const Emitter *e, const char *text)
+{
+    if (!text)
+        return LLVMConstNull(l_pointer_type(e));
+    return l_address_of(e, LLVMConstStringInContext2(e->llvm, text, strlen(text), false));
+}
+
+LLVMValueRef l_to_word(const Emitter *e, LLVMValueRef value)
+{
+    LLVMTypeKind kind = LLVMGetTypeKind(LLVMTypeOf(value));
+    if (kind != LLVMIntegerTypeKind)
+        value = LLVMBuildBitCast(e->builder, value,
+                                 l_int_type(e, kind == LLVMFloatTypeKind ? 32 : 64), "");
+    return LLVMBuildZExtOrBitCast(e->builder, value, l_int_type(e, 64), "");
+}
+
+LLVMValueRef l_from_word(const Emitter *e, LLVMValueRef word, DType dtype)
+{
+    LLVMTypeRef bits = l_int_type(e, dtype == DT_BOOL ? 1 : 8 * dtype_bytes(dtype));
+    return LLVMBuildBitCast(e->builder, LLVMBuildTruncOrBitCast(e->builder, word, bits, ""),
+                            l_type(e, dtype), "");
+}
+
 LLVMValueRef l_string(const Emitter *e, const char *text)
 {
     LLVMValueRef global = map_get_string(&e->backend->strings, text);

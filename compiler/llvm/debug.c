@@ -39,11 +39,15 @@ void debug_begin_function(Emitter *e)
     if (!debug)
         return;
     LLVMMetadataRef file = file_of(debug, e->origin);
+    /* Any kind of debug information but bare directives turns off the optimiser of PTX. */
+    enum { DIRECTIVES_ONLY = 3 };
     if (!debug->unit)
         debug->unit = LLVMDIBuilderCreateCompileUnit(
             debug->builder, LLVMDWARFSourceLanguageC, file, "dslc", strlen("dslc"),
-            e->backend->options.optimize, "", 0, 0, "", 0, LLVMDWARFEmissionFull, 0, false, false,
-            "", 0, "", 0);
+            e->backend->options.optimize, "", 0, 0, "", 0,
+            e->backend->machine.is_gpu ? (LLVMDWARFEmissionKind)DIRECTIVES_ONLY
+                                       : LLVMDWARFEmissionFull,
+            0, false, false, "", 0, "", 0);
     size_t length;
     const char *name = LLVMGetValueName2(e->function, &length);
     unsigned line = (unsigned)origin_line(e->origin);

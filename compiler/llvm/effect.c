@@ -55,7 +55,7 @@ void emit_print(Emitter *e, const Stmt *stmt)
               LLVM_VALUES(l_string(e, stmt->message->format), l_record(e, fields)));
 }
 
-void emit_product(Emitter *e, const Stmt *stmt)
+LLVMValueRef emit_product_record(Emitter *e, const Stmt *stmt)
 {
     const Product *product = stmt->product;
     LlvmValues fields = {0};
@@ -69,7 +69,12 @@ void emit_product(Emitter *e, const Stmt *stmt)
     vec_push(e->cx, &fields,
              l_i64(e, (product->accumulate ? DSL_PRODUCT_ACCUMULATE : 0) |
                           (product->strong ? DSL_PRODUCT_STRONG : 0)));
+    return l_record(e, fields);
+}
+
+void emit_product(Emitter *e, const Stmt *stmt)
+{
+    LLVMValueRef record = emit_product_record(e, stmt);
     const char *name = stmt->dtype == DT_F32 ? "dsl_product_f32" : "dsl_product_f64";
-    l_pass_on_failure(
-        e, l_runtime(e, name, l_int_type(e, 32), LLVM_VALUES(l_record(e, fields), l_location(e))));
+    l_pass_on_failure(e, l_runtime(e, name, l_int_type(e, 32), LLVM_VALUES(record, l_location(e))));
 }

@@ -27,6 +27,7 @@ typedef struct {
     Processor processor;
     const char *cpu, *tuning;
     Strings features;
+    bool is_gpu;
 } Machine;
 
 struct Backend {
@@ -41,6 +42,7 @@ struct Backend {
     Map constants; /* from a constant buffer to its global */
     Map strings;
     struct DebugInfo *debug; /* or NULL */
+    struct Gpu *gpu;         /* or NULL */
 };
 
 /* How the trips of a loop are spread over lanes. Zeroed for scalar code. */
@@ -52,6 +54,7 @@ typedef struct {
     const Guards *guards; /* that have been tested, or NULL */
     Map uniform;          /* from each of their conditions to its value in all lanes */
     bool is_rare;         /* the ends of a loop, where size matters more than speed */
+    bool is_aligned;      /* as in Loop */
 } Lanes;
 
 typedef struct Site Site;
@@ -74,8 +77,15 @@ typedef struct {
     const Origin *origin;
     Map values, memories;
     Lanes lanes;
-    Site *site; /* that is being timed for --profile, or NULL */
+    Site *site;                 /* that is being timed for --profile, or NULL */
+    struct KernelState *kernel; /* in code for a GPU, or NULL */
 } Emitter;
+
+/* ---- backend.c ---- */
+
+/* One that has a module, but no lowering. */
+Backend *backend_for_machine(Context *cx, const char *module_name, const BackendOptions *options,
+                             Machine machine);
 
 /* ---- machine.c ---- */
 
@@ -106,6 +116,13 @@ LLVMValueRef l_lanes(const Emitter *e, LLVMValueRef vector, int first, int step,
 LLVMValueRef l_any(const Emitter *e, LLVMValueRef mask);
 LLVMValueRef l_all(const Emitter *e, LLVMValueRef mask);
 LLVMValueRef l_constant_record(const Emitter *e, LlvmValues fields);
+/* A pointer to a private constant. */
+LLVMValueRef l_address_of(const Emitter *e, LLVMValueRef value);
+/* It needs no builder. NULL stays NULL. */
+LLVMValueRef l_constant_string(const Emitter *e, const char *text);
+/* A scalar's bytes as the low bytes of an i64, and back. */
+LLVMValueRef l_to_word(const Emitter *e, LLVMValueRef value);
+LLVMValueRef l_from_word(const Emitter *e, LLVMValueRef word, DType dtype);
 LLVMValueRef l_string(const Emitter *e, const char *text);
 /* The user's place, for a message. */
 LLVMValueRef l_location(const Emitter *e);
@@ -150,6 +167,8 @@ Memory *bind_memory(Emitter *e, const Buffer *buffer, Memory memory);
 /* A stack slot for a local buffer. */
 LLVMValueRef emit_local(const Emitter *e, const Buffer *buffer, int copies);
 LLVMValueRef emit_buffer_pointer(Emitter *e, const Buffer *buffer);
+/* Gives a heap buffer its memory. */
+void emit_point(Emitter *e, const Buffer *buffer, LLVMValueRef pointer);
 /* Of the first element; the access does not vary. */
 LLVMValueRef emit_address(Emitter *e, const Access *access);
 LLVMValueRef emit_load(Emitter *e, const Access *access);
@@ -172,6 +191,8 @@ void emit_block(Emitter *e, const Block *block);
 
 void emit_check(Emitter *e, const Stmt *stmt);
 void emit_print(Emitter *e, const Stmt *stmt);
+/* The address of a dsl_product. */
+LLVMValueRef emit_product_record(Emitter *e, const Stmt *stmt);
 void emit_product(Emitter *e, const Stmt *stmt);
 
 /* ---- lanes.c ---- */
@@ -180,6 +201,9 @@ void emit_loop_on_lanes(Emitter *e, const Stmt *stmt);
 
 /* ---- function.c ---- */
 
+/* For a new internal function, whose entry block is kept for stack slots. */
+Emitter emitter_for_function(Backend *backend, const char *name, const Origin *origin,
+                             LLVMTypeRef type);
 LLVMValueRef emit_entry(Backend *backend, const LoopFunction *function);
 LLVMValueRef emit_apply(Emitter *e, const Stmt *stmt);
 void emit_loop_on_threads(Emitter *e, const Stmt *stmt);

@@ -7,29 +7,36 @@ static void add_target_attributes(const Emitter *e)
 {
     const Machine *machine = &e->backend->machine;
     LLVMAddTargetDependentFunctionAttr(e->function, "target-cpu", machine->cpu);
+    l_add_attribute(e, e->function, LLVMAttributeFunctionIndex, "nounwind");
+    if (machine->is_gpu)
+        return;
     LLVMAddTargetDependentFunctionAttr(e->function, "tune-cpu", machine->tuning);
     const char *bits = string_printf(e->cx, "%d", 8 * machine->processor.vector_bytes);
     LLVMAddTargetDependentFunctionAttr(e->function, "prefer-vector-width", bits);
     LLVMAddTargetDependentFunctionAttr(e->function, "min-legal-vector-width", bits);
     LLVMAddTargetDependentFunctionAttr(e->function, "probe-stack", "inline-asm");
     LLVMAddTargetDependentFunctionAttr(e->function, "no-builtins", "");
-    l_add_attribute(e, e->function, LLVMAttributeFunctionIndex, "nounwind");
 }
 
-/* An emitter for a new internal function, whose entry block is kept for stack slots. */
-static Emitter begin_function(Backend *backend, const char *name, const Origin *origin,
-                              DType result, int width, LlvmTypes params)
+Emitter emitter_for_function(Backend *backend, const char *name, const Origin *origin,
+                             LLVMTypeRef type)
 {
     Emitter e = {backend, backend->cx, backend->llvm, LLVMCreateBuilderInContext(backend->llvm),
                  .origin = origin};
-    LLVMTypeRef type = LLVMFunctionType(l_vector_of(l_type(&e, result), width), params.at,
-                                        (unsigned)params.count, false);
     e.function = LLVMAddFunction(backend->module, name, type);
     LLVMSetLinkage(e.function, LLVMInternalLinkage);
     add_target_attributes(&e);
     LLVMPositionBuilderAtEnd(e.builder, l_block(&e, "entry"));
     l_fall_into(&e, l_block(&e, "start"));
     return e;
+}
+
+static Emitter begin_function(Backend *backend, const char *name, const Origin *origin,
+                              DType result, int width, LlvmTypes params)
+{
+    LLVMTypeRef type = l_vector_of(l_type(&(Emitter){.llvm = backend->llvm}, result), width);
+    return emitter_for_function(backend, name, origin,
+                                LLVMFunctionType(type, params.at, (unsigned)params.count, false));
 }
 
 static LLVMValueRef end_function(Emitter *e, LLVMValueRef result)
@@ -118,13 +125,36 @@ static LLVMValueRef call_applied(const Emitter *e, const LoopFunction *function,
     return l_call(e, versions[width], arguments);
 }
 
+enum { LONGEST_INLINED = 150 };
+
+/* The lanes of a GPU's thread are separate registers, so they can branch for themselves. */
+static LLVMValueRef apply_by_lane(const Emitter *e, const LoopFunction *function,
+                                  LlvmValues arguments, int width)
+{
+    LLVMValueRef result = LLVMGetPoison(l_vector_of(l_type(e, function->result->dtype), width));
+    for (int lane = 0; lane < width || lane == 0; lane++) {
+        LlvmValues own = {0};
+        FOR_EACH (argument, arguments)
+            vec_push(e->cx, &own,
+                     width ? LLVMBuildExtractElement(e->builder, argument, l_i32(e, lane), "")
+                           : argument);
+        LLVMValueRef call = call_applied(e, function, own, 0);
+        if (block_length(function->body) <= LONGEST_INLINED)
+            l_add_attribute(e, call, LLVMAttributeFunctionIndex, "alwaysinline");
+        result =
+            width ? LLVMBuildInsertElement(e->builder, result, call, l_i32(e, lane), "") : call;
+    }
+    return result;
+}
+
 LLVMValueRef emit_apply(Emitter *e, const Stmt *stmt)
 {
-    enum { LONGEST_INLINED = 150 };
     int width = varies(e->lanes.variation, stmt) ? e->lanes.width : 0;
     LlvmValues arguments = {0};
     FOR_EACH (operand, stmt->operands)
         vec_push(e->cx, &arguments, l_splat(e, emit_value(e, operand), width));
+    if (e->kernel)
+        return apply_by_lane(e, stmt->callee, arguments, width);
     LLVMValueRef call = call_applied(e, stmt->callee, arguments, width);
     if (width && !e->lanes.is_rare && block_length(stmt->callee->body) <= LONGEST_INLINED)
         l_add_attribute(e, call, LLVMAttributeFunctionIndex, "alwaysinline");
@@ -132,36 +162,6 @@ LLVMValueRef emit_apply(Emitter *e, const Stmt *stmt)
 }
 
 /* ---- Threads ---- */
-
-typedef struct {
-    Context *cx;
-    const Block *body;
-    VEC(LoopParam) params;
-    Map seen;
-} Captures;
-
-static void capture(Captures *c, LoopParam param, const Block *home)
-{
-    const void *key = param.scalar ? (const void *)param.scalar : param.buffer;
-    if (!block_contains(c->body, home) && !map_get(&c->seen, key)) {
-        map_put(c->cx, &c->seen, key, key);
-        vec_push(c->cx, &c->params, param);
-    }
-}
-
-static void capture_value(void *captures, Stmt *value)
-{
-    if (value->kind != STMT_CONSTANT)
-        capture(captures, (LoopParam){.scalar = value}, value->block);
-}
-
-static void capture_inputs(void *captures, Stmt *stmt)
-{
-    stmt_visit_inputs(stmt, capture_value, captures);
-    FOR_EACH (access, stmt->accesses)
-        if (access.buffer->kind != BUFFER_CONSTANT)
-            capture(captures, (LoopParam){.buffer = access.buffer}, access.buffer->scope);
-}
 
 /* A dsl_task that calls `body` with the chunk and the fields of a record. */
 static LLVMValueRef define_task(const Emitter *caller, LLVMValueRef body, LLVMTypeRef record)
@@ -182,19 +182,18 @@ static LLVMValueRef define_task(const Emitter *caller, LLVMValueRef body, LLVMTy
 /* The body becomes a function, which is called directly when there is only one trip. */
 void emit_loop_on_threads(Emitter *e, const Stmt *stmt)
 {
-    Captures captures = {.cx = e->cx, .body = stmt->blocks[0]};
-    vec_push(e->cx, &captures.params, (LoopParam){.scalar = stmt->loop->counter});
-    block_walk(stmt->blocks[0], capture_inputs, &captures);
+    LoopParams params = {0};
+    vec_push(e->cx, &params, (LoopParam){.scalar = stmt->loop->counter});
+    block_add_captures(e->cx, stmt->blocks[0], &params);
     const char *name =
         string_printf(e->cx, "dsl.kernel%d.line%d", stmt->kernel, origin_line(stmt->origin));
-    Emitter inner =
-        begin_procedure(e->backend, name, stmt->origin, captures.params.at, captures.params.count);
+    Emitter inner = begin_procedure(e->backend, name, stmt->origin, params.at, params.count);
     emit_block(&inner, stmt->blocks[0]);
     LLVMValueRef body = end_function(&inner, l_i32(e, 0));
 
     LlvmValues arguments = LLVM_VALUES(e->worker, l_i64(e, 0));
-    for (int i = 1; i < captures.params.count; i++) {
-        LoopParam param = captures.params.at[i];
+    for (int i = 1; i < params.count; i++) {
+        LoopParam param = params.at[i];
         LLVMValueRef value =
             param.scalar ? emit_value(e, param.scalar) : emit_buffer_pointer(e, param.buffer);
         bool is_bool = param.scalar && param.scalar->dtype == DT_BOOL;

@@ -4,7 +4,7 @@
 
 #include "ir/entry.h"
 #include "support/words.h"
-#include "llvm/emitter.h"
+#include "llvm/gpu.h"
 
 #include <stddef.h>
 #include <string.h>
@@ -26,33 +26,18 @@ static LLVMValueRef define_constant(const Emitter *e, const char *name, LLVMValu
     return global;
 }
 
-static LLVMValueRef address_of(const Emitter *e, LLVMValueRef value)
-{
-    LLVMValueRef global = define_constant(e, "", value);
-    LLVMSetLinkage(global, LLVMPrivateLinkage);
-    LLVMSetUnnamedAddress(global, LLVMGlobalUnnamedAddr);
-    return global;
-}
-
-static LLVMValueRef string(const Emitter *e, const char *text)
-{
-    if (!text)
-        return LLVMConstNull(l_pointer_type(e));
-    return address_of(e, LLVMConstStringInContext2(e->llvm, text, strlen(text), false));
-}
-
 /* The address of `count` values of `element`, an expression in `i`. */
-#define TABLE(e, count, element)                        \
-    ({                                                  \
-        LlvmValues elements_ = {0};                     \
-        for (int i = 0; i < (count); i++)               \
-            vec_push((e)->cx, &elements_, element);     \
-        address_of(e, l_constant_record(e, elements_)); \
+#define TABLE(e, count, element)                          \
+    ({                                                    \
+        LlvmValues elements_ = {0};                       \
+        for (int i = 0; i < (count); i++)                 \
+            vec_push((e)->cx, &elements_, element);       \
+        l_address_of(e, l_constant_record(e, elements_)); \
     })
 
 static LLVMValueRef features(const Emitter *e)
 {
-    return string(e, strings_join(e->cx, backend_features(e->backend), ","));
+    return l_constant_string(e, strings_join(e->cx, backend_features(e->backend), ","));
 }
 
 /* ---- Functions ---- */
@@ -165,17 +150,17 @@ static LLVMValueRef call_function(Emitter *e, const Entry *entry)
 
 static LLVMValueRef dimension_record(const Emitter *e, const dsl_dimension *d)
 {
-    return l_constant_record(
-        e, LLVM_VALUES(string(e, d->text), l_i64(e, d->size), l_i64(e, (int64_t)d->uses)));
+    return l_constant_record(e, LLVM_VALUES(l_constant_string(e, d->text), l_i64(e, d->size),
+                                            l_i64(e, (int64_t)d->uses)));
 }
 
 static LLVMValueRef parameter_record(const Emitter *e, const dsl_parameter *p)
 {
     LLVMValueRef dimensions = TABLE(e, p->rank, dimension_record(e, &p->dimensions[i]));
-    return l_constant_record(e,
-                             LLVM_VALUES(string(e, p->name), string(e, p->default_text),
-                                         l_i64(e, p->dtype), l_i64(e, p->rank), dimensions,
-                                         l_i64(e, p->is_python_number), l_i64(e, p->is_updated)));
+    return l_constant_record(
+        e, LLVM_VALUES(l_constant_string(e, p->name), l_constant_string(e, p->default_text),
+                       l_i64(e, p->dtype), l_i64(e, p->rank), dimensions,
+                       l_i64(e, p->is_python_number), l_i64(e, p->is_updated)));
 }
 
 static LLVMValueRef result_record(const Emitter *e, const dsl_result *r)
@@ -187,16 +172,16 @@ static LLVMValueRef result_record(const Emitter *e, const dsl_result *r)
 static LLVMValueRef tree_record(const Emitter *e, const dsl_tree *t)
 {
     LLVMValueRef children = TABLE(e, t->child_count, tree_record(e, &t->children[i]));
-    return l_constant_record(
-        e, LLVM_VALUES(l_i64(e, t->kind), string(e, t->key), l_i64(e, t->child_count), children));
+    return l_constant_record(e, LLVM_VALUES(l_i64(e, t->kind), l_constant_string(e, t->key),
+                                            l_i64(e, t->child_count), children));
 }
 
 static LLVMValueRef variant_record(Emitter *e, const dsl_variant *v)
 {
-    LLVMValueRef size_names = TABLE(e, v->size_count, string(e, v->size_names[i]));
+    LLVMValueRef size_names = TABLE(e, v->size_count, l_constant_string(e, v->size_names[i]));
     LLVMValueRef parameters = TABLE(e, v->parameter_count, parameter_record(e, &v->parameters[i]));
     LLVMValueRef results = TABLE(e, v->result_count, result_record(e, &v->results[i]));
-    LLVMValueRef tree = address_of(e, tree_record(e, v->result_tree));
+    LLVMValueRef tree = l_address_of(e, tree_record(e, v->result_tree));
     LLVMValueRef shapes = shapes_function(e, v->user), call = call_function(e, v->user);
     return l_constant_record(e, LLVM_VALUES(l_i64(e, v->size_count), size_names,
                                             l_i64(e, v->parameter_count), parameters,
@@ -207,10 +192,11 @@ static LLVMValueRef variant_record(Emitter *e, const dsl_variant *v)
 static LLVMValueRef entry_record(Emitter *e, const dsl_entry *n)
 {
     LLVMValueRef variants = TABLE(e, n->variant_count, variant_record(e, &n->variants[i]));
-    return l_constant_record(e, LLVM_VALUES(string(e, n->name), string(e, n->doc),
-                                            string(e, n->signature), string(e, n->ufunc_signature),
-                                            string(e, n->ufunc_identity),
-                                            l_i64(e, n->variant_count), variants));
+    return l_constant_record(
+        e,
+        LLVM_VALUES(l_constant_string(e, n->name), l_constant_string(e, n->doc),
+                    l_constant_string(e, n->signature), l_constant_string(e, n->ufunc_signature),
+                    l_constant_string(e, n->ufunc_identity), l_i64(e, n->variant_count), variants));
 }
 
 void interface_add_descriptor(Backend *backend, const dsl_module *description, const char *symbol)
@@ -218,8 +204,10 @@ void interface_add_descriptor(Backend *backend, const dsl_module *description, c
     Emitter emitter = emitter_new(backend), *e = &emitter;
     LLVMValueRef entries =
         TABLE(e, description->entry_count, entry_record(e, &description->entries[i]));
-    LlvmValues fields = LLVM_VALUES(string(e, description->name), string(e, description->doc),
-                                    features(e), l_i64(e, description->entry_count), entries);
+    LlvmValues fields =
+        LLVM_VALUES(l_constant_string(e, description->name), l_constant_string(e, description->doc),
+                    features(e), l_i64(e, description->entry_count), entries,
+                    backend->gpu ? backend->gpu->descriptor : LLVMConstNull(l_pointer_type(e)));
     LLVMSetVisibility(define_constant(e, symbol, l_constant_record(e, fields)),
                       LLVMHiddenVisibility);
     LLVMDisposeBuilder(e->builder);
@@ -284,10 +272,11 @@ void interface_add_function(Backend *backend, const Entry *entry, const char *sy
 
     LLVMValueRef sizes = union_of_sizes(e, entry, e->function);
     next = l_on_failure(e, LLVMBuildICmp(e->builder, LLVMIntSLT, sizes, l_i64(e, 0), ""));
-    LLVMValueRef message = string(e, string_printf(e->cx, "%s was given a negative size", symbol));
+    LLVMValueRef message =
+        l_constant_string(e, string_printf(e->cx, "%s was given a negative size", symbol));
     end_call(e, l_runtime(e, "dsl_fault", l_int_type(e, 32),
                           LLVM_VALUES(l_i32(e, DSL_VALUE_ERROR), l_location(e), message,
-                                      string(e, NULL))));
+                                      l_constant_string(e, NULL))));
     l_enter(e, next);
 
     LlvmValues arguments = LLVM_VALUES(e->worker);

@@ -82,6 +82,7 @@ static void emit_trips(Emitter *e, const LaneLoop *l, Lanes lanes, const Memory 
     for (int i = 0; i < loop->reductions.count; i++)
         bind_memory(e, loop->reductions.at[i].place.buffer, reductions[i]);
     e->lanes = lanes;
+    e->lanes.is_aligned = loop->is_aligned;
     bind_value(
         e, loop->counter,
         emit_op(e, OP_ADD, DT_I64, LLVM_VALUES(lanes.first, l_ramp(e, 64, 0, 1, lanes.width))));

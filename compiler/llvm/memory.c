@@ -70,15 +70,27 @@ static LLVMValueRef bytes_of(Emitter *e, const Access *place)
     return LLVMBuildSelect(e->builder, overflowed, l_i64(e, -1), bytes, "");
 }
 
+void emit_point(Emitter *e, const Buffer *buffer, LLVMValueRef pointer)
+{
+    LLVMBuildStore(e->builder, pointer, memory_of(e, buffer)->pointer);
+}
+
+/* The name of one of the runtime's functions for the memory that the buffer is in. */
+static const char *manager(const Emitter *e, const Buffer *buffer, const char *job)
+{
+    return string_printf(e->cx, "dsl_%s%s", buffer->on_device ? "gpu_" : "", job);
+}
+
 static void set_memory(Emitter *e, const Buffer *buffer, const char *allocator,
                        LlvmValues arguments)
 {
-    LLVMValueRef pointer = l_runtime(e, allocator, l_pointer_type(e), arguments);
+    LLVMValueRef pointer =
+        l_runtime(e, manager(e, buffer, allocator), l_pointer_type(e), arguments);
     l_add_attribute(e, pointer, LLVMAttributeReturnIndex, "noalias");
     LLVMBasicBlockRef next = l_on_failure(e, LLVMBuildIsNull(e->builder, pointer, ""));
     LLVMBuildRet(e->builder, l_i32(e, FAULT_MEMORY));
     l_enter(e, next);
-    LLVMBuildStore(e->builder, pointer, memory_of(e, buffer)->pointer);
+    emit_point(e, buffer, pointer);
 }
 
 static void declare(Emitter *e, const Buffer *buffer)
@@ -97,16 +109,16 @@ void emit_lifetime(Emitter *e, const Stmt *stmt)
     if (stmt->kind == STMT_DECLARE) {
         declare(e, buffer);
     } else if (stmt->kind == STMT_ALLOCATE) {
-        set_memory(e, buffer, buffer->kind == BUFFER_RESULT ? "dsl_alloc_result" : "dsl_alloc",
+        set_memory(e, buffer, buffer->kind == BUFFER_RESULT ? "alloc_result" : "alloc",
                    LLVM_VALUES(bytes_of(e, target), l_location(e)));
     } else if (stmt->kind == STMT_GROW) {
         LLVMValueRef kept = bytes_of(e, source), bytes = bytes_of(e, target);
-        set_memory(e, buffer, "dsl_grow",
+        set_memory(e, buffer, "grow",
                    LLVM_VALUES(emit_buffer_pointer(e, buffer), kept, bytes, l_location(e)));
     } else if (stmt->kind == STMT_MOVE || stmt->kind == STMT_POINT) {
-        LLVMBuildStore(e->builder, emit_address(e, source), memory_of(e, buffer)->pointer);
+        emit_point(e, buffer, emit_address(e, source));
     } else {
-        l_runtime(e, "dsl_free", LLVMVoidTypeInContext(e->llvm),
+        l_runtime(e, manager(e, buffer, "free"), LLVMVoidTypeInContext(e->llvm),
                   LLVM_VALUES(emit_buffer_pointer(e, buffer)));
     }
 }
@@ -123,6 +135,7 @@ typedef struct {
     LLVMValueRef all;  /* otherwise, a vector of pointers */
     LLVMValueRef mask; /* of the lanes that may be touched, or NULL for all */
     bool is_private;   /* the lanes that are off can be read, and written back */
+    int alignment;     /* in bytes */
 } Target;
 
 static LLVMValueRef advance(const Emitter *e, LLVMTypeRef type, LLVMValueRef pointer,
@@ -148,6 +161,8 @@ static Target target_of(Emitter *e, const Access *access)
                 .stride = lane_stride(e->lanes.variation, offset),
                 .mask = e->lanes.mask};
     bool is_uniform = t.stride && size_is(t.stride, 0);
+    bool is_aligned = e->lanes.is_aligned && !memory->copies && t.stride && size_is(t.stride, 1);
+    t.alignment = dtype_bytes(t.dtype) * (is_aligned ? t.width : 1);
     if (memory->copies) {
         offset = size_scale(offset, memory->copies);
         t.stride = is_uniform ? size_const(e->cx, 1) : NULL;
@@ -227,7 +242,7 @@ static LLVMValueRef call_masked(const Emitter *e, const char *name, const Target
 static LLVMValueRef load_run(const Emitter *e, const Target *t, LLVMValueRef pointer, int width)
 {
     LLVMValueRef load = LLVMBuildLoad2(e->builder, l_vector_of(t->type, width), pointer, "");
-    LLVMSetAlignment(load, (unsigned)dtype_bytes(t->dtype));
+    LLVMSetAlignment(load, (unsigned)t->alignment);
     return load;
 }
 
@@ -285,7 +300,7 @@ LLVMValueRef emit_load(Emitter *e, const Access *access)
 
 static void store_run(const Emitter *e, const Target *t, LLVMValueRef pointer, LLVMValueRef value)
 {
-    LLVMSetAlignment(LLVMBuildStore(e->builder, value, pointer), (unsigned)dtype_bytes(t->dtype));
+    LLVMSetAlignment(LLVMBuildStore(e->builder, value, pointer), (unsigned)t->alignment);
 }
 
 /* A masked store is slow on many processors that lack mask registers, so it is the last resort. */

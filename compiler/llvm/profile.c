@@ -31,7 +31,7 @@ static bool is_site_within(const Stmt *stmt, const Site *outer)
 {
     if (outer->stmt && is_opaque(outer->stmt))
         return false;
-    return stmt->kind == STMT_PRODUCT ||
+    return stmt->product || stmt->gpu == GPU_LAUNCH ||
            (stmt->loop && (!outer->stmt || stmt->kernel || stmt->loop->threaded));
 }
 
@@ -169,7 +169,8 @@ static const Size *bytes_moved(Context *cx, const Stmt *stmt)
         const Size *const *extents = stmt->product->extents;
         const Size *m = extents[1], *n = extents[2], *k = extents[3];
         const Size *each = size_add(size_mul(k, size_add(m, n)), size_mul(m, n));
-        return size_scale(size_mul(extents[0], each), dtype_bytes(stmt->dtype));
+        return size_scale(size_mul(extents[0], each),
+                          dtype_bytes(stmt->accesses.at[0].buffer->dtype));
     }
     Traffic traffic = {cx, stmt->blocks[0], .bytes = size_const(cx, 0)};
     if (is_opaque(stmt))
@@ -218,9 +219,10 @@ void profile_begin(Emitter *e, const Stmt *stmt)
     e->site = MAKE(e->cx, Site, .stmt = stmt, .outer = e->site);
     weigh(e->cx, e->site, stmt, 1);
     define_site(e, e->site,
-                stmt->kernel ? string_printf(e->cx, "kernel %d", stmt->kernel)
-                             : string_printf(e->cx, "%s, line %d", stmt->loop ? "loop" : "product",
-                                             origin_line(e->origin)));
+                stmt->kernel
+                    ? string_printf(e->cx, "kernel %d", stmt->kernel)
+                    : string_printf(e->cx, "%s, line %d", stmt->product ? "product" : "loop",
+                                    origin_line(e->origin)));
 }
 
 void profile_end(Emitter *e, const Stmt *stmt)

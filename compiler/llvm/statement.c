@@ -1,6 +1,6 @@
 /* Statements and control flow. Where lanes diverge, control flow becomes masks, and a block is
  * entered only if some lane needs it, so its uniform statements are safe. */
-#include "llvm/emitter.h"
+#include "llvm/gpu.h"
 
 /* ---- Values ---- */
 
@@ -219,6 +219,8 @@ static void emit_statement(Emitter *e, const Stmt *stmt)
         break;
     case STMT_CHECK: emit_check(e, stmt); break;
     case STMT_PRINT: emit_print(e, stmt); break;
+    case STMT_GPU_VALUE:
+    case STMT_GPU_EFFECT: emit_gpu(e, stmt); break;
     }
 }
 

@@ -65,7 +65,17 @@ static Relation relate(const Task *a, const Task *b, const TaskAxis *axes, int c
     return relation;
 }
 
+bool tasks_conflict(const Task *a, const Task *b, int depth)
+{
+    return relate(a, b, a->axes.at, depth) == CONFLICTING;
+}
+
 /* ---- Kernels ---- */
+
+static bool shares_loops(const Task *task)
+{
+    return task->kind != TASK_PRODUCT && task->kind != TASK_MAP;
+}
 
 static const Size *row_of(const Task *task)
 {
@@ -136,7 +146,8 @@ static int try_to_join(Plan *plan, int first, int second)
 static void add_to_kernels(Plan *plan, Task *task)
 {
     Context *cx = plan->planner->cx;
-    task->kernel = MAKE(cx, Kernel, .row = plan->planner->fuse ? row_of(task) : NULL);
+    bool may_join = plan->planner->fuse && (!plan->planner->for_gpu || shares_loops(task));
+    task->kernel = MAKE(cx, Kernel, .row = may_join ? row_of(task) : NULL);
     vec_push(cx, &task->kernel->tasks, task);
     vec_push(cx, &plan->kernels, task->kernel);
     int at = plan->kernels.count - 1, oldest = at > LOOK_BACK ? at - LOOK_BACK : 0;
@@ -174,11 +185,6 @@ static bool has_same_loops(const Nest *a, const Nest *b)
                (x->folded == y->folded || !folds(a) || !folds(b));
     }
     return same;
-}
-
-static bool shares_loops(const Task *task)
-{
-    return task->kind != TASK_PRODUCT && task->kind != TASK_MAP;
 }
 
 /* The earliest nest that can take the task without passing one that it depends on, or NULL. */

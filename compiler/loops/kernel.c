@@ -4,7 +4,7 @@
 
 /* ---- Memory ---- */
 
-static void note_storage(Lowering *l, const Storage *storage, const char *what)
+void note_storage(Lowering *l, const Storage *storage, const char *what)
 {
     if (storage->value->op && storage->value->shape.rank && storage->reason)
         note_on(l, storage->value->op)->remark =
@@ -214,7 +214,7 @@ void lower_kernel(Lowering *l, const LoopBuilder *outer, const Kernel *kernel)
                 place_target(l, &b, task, touch.storage);
     }
     if (kernel->tiled) {
-        lower_tiles(l, &b, kernel);
+        (l->planner.for_gpu ? lower_rows : lower_tiles)(l, &b, kernel);
     } else {
         FOR_EACH (nest, kernel->nests)
             lower_nest(l, &b, nest, NULL);

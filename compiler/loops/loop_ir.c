@@ -75,6 +75,41 @@ void stmt_visit_inputs(const Stmt *stmt, void (*visit)(void *state, Stmt *input)
     }
 }
 
+typedef struct {
+    Context *cx;
+    const Block *body;
+    LoopParams *params;
+    Map seen;
+} Captures;
+
+static void capture(Captures *c, LoopParam param, const Block *home)
+{
+    const void *key = param.scalar ? (const void *)param.scalar : param.buffer;
+    if (!block_contains(c->body, home) && !map_get(&c->seen, key)) {
+        map_put(c->cx, &c->seen, key, key);
+        vec_push(c->cx, c->params, param);
+    }
+}
+
+static void capture_value(void *captures, Stmt *value)
+{
+    if (value->kind != STMT_CONSTANT)
+        capture(captures, (LoopParam){.scalar = value}, value->block);
+}
+
+static void capture_inputs(void *captures, Stmt *stmt)
+{
+    stmt_visit_inputs(stmt, capture_value, captures);
+    FOR_EACH (access, stmt->accesses)
+        if (access.buffer->kind != BUFFER_CONSTANT)
+            capture(captures, (LoopParam){.buffer = access.buffer}, access.buffer->scope);
+}
+
+void block_add_captures(Context *cx, const Block *block, LoopParams *params)
+{
+    block_walk(block, capture_inputs, &(Captures){cx, block, .params = params});
+}
+
 Shape place_shape(const Access *place)
 {
     Shape shape = {0};

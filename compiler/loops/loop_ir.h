@@ -10,6 +10,7 @@
 #pragma once
 
 #include "ir/ir.h"
+#include "loops/gpu_ops.h"
 #include "support/listing.h"
 
 typedef struct Stmt Stmt;
@@ -39,6 +40,7 @@ typedef struct {
     const Scalar *data; /* constant */
     const Block *scope; /* where it is declared; NULL if it outlives the function */
     const char *name;   /* or NULL */
+    bool on_device;     /* the host's pointer to it is one for a GPU */
 } Buffer;
 
 typedef struct {
@@ -69,9 +71,10 @@ typedef struct {
     VEC(Reduction) reductions;
 
     /* The schedule. */
-    bool threaded; /* each trip is a task for the thread pool */
-    int lanes;     /* if not 0, this many trips run at once on vector lanes, */
-    int unroll;    /* or this many times as many, away from the ends; 0 for no such code */
+    bool threaded;   /* each trip is a task for the thread pool */
+    int lanes;       /* if not 0, this many trips run at once on vector lanes, */
+    int unroll;      /* or this many times as many, away from the ends; 0 for no such code */
+    bool is_aligned; /* where its lanes touch adjacent elements, those are an aligned vector */
 } Loop;
 
 /* The runtime's matrix product. Its accesses are the first elements of a, b and c. */
@@ -89,6 +92,7 @@ typedef enum {
     STMT_INDEX,     /* the value of `size` */
     STMT_COMPUTE,   /* an elementwise op */
     STMT_APPLY,
+    STMT_GPU_VALUE,
     STMT_LOAD,
     /* Memory */
     STMT_STORE,
@@ -106,6 +110,7 @@ typedef enum {
     STMT_WHILE, /* the operand says whether to start */
     STMT_CHECK, /* operands: the condition, then the message's arguments */
     STMT_PRINT, /* of its accesses, which are places */
+    STMT_GPU_EFFECT,
 } StmtKind;
 
 struct Stmt {
@@ -119,6 +124,8 @@ struct Stmt {
     VEC(Access) accesses;
     Block *blocks[2]; /* if: then and else; loops: the body */
     OpKind op;        /* compute, combine */
+    GpuOp gpu;
+    const char *name; /* of an entry's parameter, or NULL */
     Scalar constant;
     LoopFunction *callee;
     Loop *loop;
@@ -140,10 +147,12 @@ typedef struct {
     Buffer *buffer;
 } LoopParam;
 
+typedef VEC(LoopParam) LoopParams;
+
 struct LoopFunction {
     const char *name;
     const Origin *origin;
-    VEC(LoopParam) params;
+    LoopParams params;
     Block *body;
     Stmt *result; /* of a function that is applied to elements; an entry has none */
 };
@@ -158,6 +167,8 @@ bool block_defines_size(const Block *block, const Size *size);
 void block_walk(const Block *block, void (*visit)(void *state, Stmt *stmt), void *state);
 /* Visits the statements whose values this one needs: its operands and the symbols in its sizes. */
 void stmt_visit_inputs(const Stmt *stmt, void (*visit)(void *state, Stmt *input), void *state);
+/* Appends the values and buffers that the block takes from outside. */
+void block_add_captures(Context *cx, const Block *block, LoopParams *params);
 /* The number of statements at any depth. */
 int block_length(const Block *block);
 
@@ -174,5 +185,6 @@ bool place_is_movable(const Access *place);
 /* In elements, from the start of the buffer to the first element. */
 const Size *access_offset(Context *cx, const Access *access);
 
+const char *gpu_op_name(GpuOp op);
 /* The function as text, followed by those that it applies. */
 void loop_list_function(Context *cx, Listing *listing, const LoopFunction *function);

@@ -8,7 +8,7 @@
 typedef struct Lowering Lowering;
 
 /* Without `fuse`, each array op gets a loop nest and a buffer of its own. */
-Lowering *lowering_new(Context *cx, bool fuse);
+Lowering *lowering_new(Context *cx, bool fuse, bool for_gpu);
 
 /* The function has the parameters that llvm/backend.h describes, after the worker. */
 LoopFunction *lower_entry(Lowering *l, const Entry *entry);

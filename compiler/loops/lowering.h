@@ -51,11 +51,19 @@ void begin_total(const LoopBuilder *b, const Stmt *loop, const Access *place, Op
 /* Gives a storage its destination, or new memory. */
 void place_storage(Lowering *l, const LoopBuilder *b, Storage *storage);
 
+/* Records in the notes for dumps what kind of memory a storage got. */
+void note_storage(Lowering *l, const Storage *storage, const char *what);
+
+/* ---- gpu_rows.c ---- */
+
+void lower_rows(Lowering *l, const LoopBuilder *b, const Kernel *kernel);
+
 /* ---- nest.c and product.c ---- */
 
 /* The rows [begin, begin + count) along the axis whose symbol is `row`. */
 typedef struct {
     const Size *row, *begin, *count;
+    Map fixed; /* from the symbol of an axis that needs no loop to the position along it */
 } Tile;
 
 /* `tile` is NULL for all rows. In a tile, a fold across rows combines into its target. */

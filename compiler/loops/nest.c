@@ -30,6 +30,11 @@ Stmt *open_axis(const LoopBuilder *b, const TaskAxis *axis, const Tile *tile)
     return stmt;
 }
 
+static const Size *fixed_position(const Tile *tile, const TaskAxis *axis)
+{
+    return tile ? map_get(&tile->fixed, size_as_atom(axis->symbol)) : NULL;
+}
+
 static const Size *position_of(void *positions, const Atom *symbol)
 {
     return map_get(positions, symbol);
@@ -204,8 +209,10 @@ static int last_joined(const Nest *nest, int depth)
 }
 
 /* Whether the innermost loop can take in the short axes, as [n, 3] runs as one vector. */
-static bool joins_short_axes(const Nest *nest)
+static bool joins_short_axes(const Nest *nest, const Tile *tile)
 {
+    if (nest->loops.count && fixed_position(tile, &vec_last(nest->loops)))
+        return false;
     const Task *first = nest->tasks.at[0];
     int count = first->axes.count - first->long_axes;
     FOR_EACH (task, nest->tasks) {
@@ -284,6 +291,12 @@ static void lower_loop(NestBuilder *n, const LoopBuilder *b, int depth)
         return;
     }
     const TaskAxis *axis = &n->nest->loops.at[depth];
+    const Size *fixed = fixed_position(n->tile, axis);
+    if (fixed) {
+        map_put(b->cx, &n->positions, size_as_atom(axis->symbol), fixed);
+        lower_loops(n, b, depth + 1);
+        return;
+    }
     Stmt *stmt = open_joined(n, b, &depth);
     for (int i = 0; axis->folded && i < tasks.count; i++)
         FOR_EACH (total, n->totals[i])
@@ -321,7 +334,7 @@ void lower_nest(Lowering *l, const LoopBuilder *b, const Nest *nest, const Tile 
                      .nest = nest,
                      .tile = tile,
                      .totals = NEW_ARRAY(b->cx, Accesses, nest->tasks.count),
-                     .nothing_unrolled = joins_short_axes(nest)};
+                     .nothing_unrolled = joins_short_axes(nest, tile)};
     FOR_EACH (task, nest->tasks)
         FOR_EACH (touch, task->touches)
             if (touch.storage->is_packed && !touch.writes)

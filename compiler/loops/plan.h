@@ -120,6 +120,7 @@ typedef struct {
 typedef struct {
     Context *cx;
     bool fuse;
+    bool for_gpu;
     Map bindings;
     Map axis_symbols[2 * MAX_RANK]; /* by position, from an extent to its symbol */
 } Planner;
@@ -151,6 +152,8 @@ bool touch_is_total(const Task *task, const Touch *touch);
 void plan_materialize(Plan *plan);
 void plan_tasks(Plan *plan);
 void plan_fuse(Plan *plan);
+/* Whether two tasks meet other than on the same trip along their first `depth` axes. */
+bool tasks_conflict(const Task *a, const Task *b, int depth);
 
 /* The arrays whose memory an op would like to take over. */
 Values op_wanted_arrays(Context *cx, const Op *op);

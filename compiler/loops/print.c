@@ -81,6 +81,16 @@ static const char *function_name(Printer *p, const LoopFunction *function)
     return function->name;
 }
 
+const char *gpu_op_name(GpuOp op)
+{
+    static const char *const names[] = {
+#define X(name, spelling) spelling,
+        GPU_OPS(X)
+#undef X
+    };
+    return names[op];
+}
+
 static const char *value_text(Printer *p, const Stmt *stmt)
 {
     const char *arguments = arguments_text(p, stmt, 0);
@@ -145,6 +155,13 @@ static const char *memory_text(Printer *p, const Stmt *stmt)
 
 static const char *stmt_text(Printer *p, const Stmt *stmt)
 {
+    if (stmt->gpu) {
+        const char *call = string_printf(p->cx, "%s(%s)%s", gpu_op_name(stmt->gpu),
+                                         arguments_text(p, stmt, 0), stmt->blocks[0] ? " {" : "");
+        return stmt_has_value(stmt) ? string_printf(p->cx, "%s: %s = %s", value_name(p, stmt),
+                                                    dtype_name(stmt->dtype), call)
+                                    : call;
+    }
     if (stmt_has_value(stmt)) {
         const char *value = value_text(p, stmt);
         return string_printf(p->cx, "%s: %s = %s", value_name(p, stmt), dtype_name(stmt->dtype),

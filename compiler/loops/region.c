@@ -202,6 +202,9 @@ LoopFunction *lower_entry(Lowering *l, const Entry *entry)
     FOR_EACH (param, body->params) {
         if (param->shape.rank == 0) {
             add_scalar_param(l, &b, f, param);
+            int index = param->index - entry->size_names.count;
+            vec_last(f->params).scalar->name =
+                index < 0 ? entry->size_names.at[param->index] : entry->params.at[index].name;
             continue;
         }
         const EntryParam *described = &entry->params.at[param->index - entry->size_names.count];
@@ -235,9 +238,9 @@ LoopFunction *lower_entry(Lowering *l, const Entry *entry)
     return f;
 }
 
-Lowering *lowering_new(Context *cx, bool fuse)
+Lowering *lowering_new(Context *cx, bool fuse, bool for_gpu)
 {
-    return MAKE(cx, Lowering, .planner = {.cx = cx, .fuse = fuse});
+    return MAKE(cx, Lowering, .planner = {.cx = cx, .fuse = fuse, .for_gpu = for_gpu});
 }
 
 OpNote lowering_note(const Lowering *l, const Op *op)

@@ -25,6 +25,8 @@ static double own_cost(const Stmt *stmt)
     case STMT_STORE:
     case STMT_COMBINE:
     case STMT_IF:
+    case STMT_GPU_VALUE:
+    case STMT_GPU_EFFECT:
     case STMT_CHECK: return 1;
     case STMT_FOR:
     case STMT_WHILE: return 2;

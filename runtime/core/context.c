@@ -21,6 +21,8 @@ void dsl_context_free(dsl_context *context)
 {
     if (!context)
         return;
+    if (context->device)
+        context->device->close(context->device);
     if (context->pool)
         dsl_pool_free(context->pool);
     dsl_workspace_release(&context->caller.space);
@@ -52,6 +54,8 @@ dsl_worker *dsl_call_begin(dsl_context *context, const char *features)
 
 int dsl_call_end(dsl_context *context, int status)
 {
+    if (context->device)
+        status = context->device->end_call(context->device, status);
     if (context->caller.space.is_used)
         dsl_workspace_reset(&context->caller.space, status == DSL_OK);
     if (context->pool_is_used) {

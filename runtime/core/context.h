@@ -12,6 +12,12 @@ struct dsl_worker {
     bool is_in_task;
 };
 
+/* What the core needs of a GPU, so that a program without kernels links none of the rest. */
+typedef struct dsl_device {
+    int (*end_call)(struct dsl_device *device, int status); /* may turn success into a fault */
+    void (*close)(struct dsl_device *device);
+} dsl_device;
+
 struct dsl_context {
     dsl_worker caller;
     bool pool_is_used; /* by this call */
@@ -21,6 +27,7 @@ struct dsl_context {
     dsl_options options;
     const char *checked_features; /* the latest list that the processor was found to have */
     struct dsl_pool *pool;        /* NULL until a loop needs threads */
+    dsl_device *device;           /* NULL until a call needs one */
 };
 
 /* Resets the workspaces of the pool's threads. */

@@ -96,6 +96,7 @@ typedef struct {
     const char *features; /* that the processor needs, as LLVM names them: "avx2,fma" or "" */
     int64_t entry_count;
     const dsl_entry *entries;
+    const struct dsl_gpu_module *gpu; /* if not NULL, calls take arrays that are on the device */
 } dsl_module;
 
 /* Clears the context's fault and gives the calling thread's worker. If the processor lacks one of
@@ -103,7 +104,7 @@ typedef struct {
  * code that calls this must itself run on any processor. */
 dsl_worker *dsl_call_begin(dsl_context *context, const char *features);
 /* Takes back the workspace and, unless `status` is 0, the blocks from dsl_alloc_result, which are
- * otherwise the caller's to release with free(). Returns `status`. */
+ * otherwise the caller's to release with free(). Returns `status`, or a GPU's late fault. */
 int dsl_call_end(dsl_context *context, int status);
 /* Records a fault that has no place in the source, with printf's formatting. Returns `status`. */
 int dsl_fail(dsl_worker *worker, int status, const char *format, ...)

@@ -254,7 +254,7 @@ static PyObject *run(Call *call)
         status = DSL_MEMORY_ERROR;
     if (status == DSL_OK) {
         PyThreadState *thread = PyEval_SaveThread();
-        status = variant->call(worker, sizes, call->values, variant->user);
+        status = python_run(worker, variant, sizes, call->values);
         PyEval_RestoreThread(thread);
     }
     if (!python_call_end(status) || !adopt_blocks(call))

@@ -65,6 +65,14 @@ dsl_worker *python_call_begin(void)
     return worker;
 }
 
+int python_run(dsl_worker *worker, const dsl_variant *variant, const int64_t *sizes,
+               dsl_array *values)
+{
+    if (dsl_main_module.gpu)
+        return dsl_gpu_call_mirrored(worker, dsl_main_module.gpu, variant, sizes, values);
+    return variant->call(worker, sizes, values, variant->user);
+}
+
 bool python_call_end(int status)
 {
     dsl_context *context = pthread_getspecific(context_key);

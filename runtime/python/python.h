@@ -22,12 +22,16 @@
 #include <numpy/ufuncobject.h>
 
 #include "core/module.h"
+#include "cuda/mirror.h"
 
 /* ---- module.c ---- */
 
 /* Begins a call in the calling thread's own context, with or without the GIL. Returns NULL after
  * raising an exception. */
 dsl_worker *python_call_begin(void);
+/* Runs a variant on arrays that are on the host, wherever its code runs. */
+int python_run(dsl_worker *worker, const dsl_variant *variant, const int64_t *sizes,
+               dsl_array *values);
 /* Ends it. For a status other than 0 it raises the call's fault and returns false. */
 bool python_call_end(int status);
 

@@ -198,7 +198,7 @@ static int run_block(dsl_worker *worker, const Loop *loop, const Operand *operan
         else if (i < ufunc->nin && first == 0)
             repeat_item(operand, sizes[0], values[i].data);
     }
-    int status = loop->variant->call(worker, sizes, values, loop->variant->user);
+    int status = python_run(worker, loop->variant, sizes, values);
     for (int i = ufunc->nin; status == DSL_OK && i < ufunc->nargs; i++)
         if (operands[i].is_buffered)
             transfer(&operands[i], 0, sizes[0], operands[i].data + first * operands[i].strides[0],

@@ -1,8 +1,6 @@
 /* Makes the call: binds the sizes, places the values where the code runs, calls it once or many
- * times, and collects the results.
- *
- * Only `place_values`, `restore` and `collect_results` know where the values live. A target with
- * memory of its own uploads, copies and downloads there. */
+ * times, and collects the results. */
+#include "cuda/mirror.h"
 #include "runner/command.h"
 #include "runner/profile.h"
 
@@ -18,6 +16,7 @@ typedef struct {
     Session *session;
     Call *call;
     const char *features;
+    const dsl_gpu_module *gpu; /* or NULL */
     dsl_context *context;
     int64_t sizes[DSL_MAX_SIZES];
     dsl_array *placed; /* the values, as the code sees them */
@@ -40,6 +39,15 @@ static void end(Execution *e, int status)
 {
     if (dsl_call_end(e->context, status))
         runner_fail_call(e->session, e->context);
+}
+
+static dsl_worker *begin_on_gpu(Execution *e)
+{
+    dsl_worker *worker = begin(e);
+    int status = dsl_gpu_begin(worker, e->gpu);
+    if (status)
+        end(e, status);
+    return worker;
 }
 
 static void bind_sizes(Execution *e)
@@ -65,10 +73,24 @@ static void place_values(Execution *e, bool is_benchmark)
     }
 }
 
+/* The blocks on the device last as long as the program. */
+static void mirror_values(Execution *e)
+{
+    const dsl_variant *variant = e->call->variant;
+    e->call->values = e->placed;
+    e->placed = RUNNER_NEW(e->session, dsl_array, variant->parameter_count + variant->result_count);
+    end(e,
+        dsl_gpu_mirror(begin_on_gpu(e), variant, e->call->values, e->placed, dsl_gpu_alloc_result));
+}
+
 /* Undoes a call, so that the next does the same work. */
 static void restore(Execution *e)
 {
     const dsl_variant *variant = e->call->variant;
+    if (e->gpu) {
+        end(e, dsl_gpu_restore(begin_on_gpu(e), variant, e->call->values, e->placed));
+        return;
+    }
     for (int64_t i = 0; i < variant->parameter_count; i++)
         if (variant->parameters[i].is_updated)
             memcpy(e->placed[i].data, e->call->values[i].data,
@@ -81,10 +103,13 @@ static void restore(Execution *e)
 static void collect_results(Execution *e)
 {
     const dsl_variant *variant = e->call->variant;
-    e->call->values = e->placed;
+    if (e->gpu)
+        end(e, dsl_gpu_collect(begin_on_gpu(e), variant, e->placed, e->call->values));
+    else
+        e->call->values = e->placed;
     for (int64_t i = 0; i < variant->result_count; i++)
         if (!variant->results[i].is_sized)
-            runner_defer(e->session, free, e->placed[variant->parameter_count + i].data);
+            runner_defer(e->session, free, e->call->values[variant->parameter_count + i].data);
 }
 
 /* Returns the seconds that it took. */
@@ -93,7 +118,9 @@ static double call_once(Execution *e)
     const dsl_variant *variant = e->call->variant;
     struct timespec start, stop;
     clock_gettime(CLOCK_MONOTONIC, &start);
-    end(e, variant->call(begin(e), e->sizes, e->placed, variant->user));
+    dsl_worker *worker = begin(e);
+    int status = variant->call(worker, e->sizes, e->placed, variant->user);
+    end(e, e->gpu && !status ? dsl_gpu_fetch(worker, NULL, NULL, 0) : status);
     clock_gettime(CLOCK_MONOTONIC, &stop);
     return (double)(stop.tv_sec - start.tv_sec) + (double)(stop.tv_nsec - start.tv_nsec) * 1e-9;
 }
@@ -129,7 +156,7 @@ static void profile(Execution *e, int bench_runs)
     for (int i = 0; i < calls; i++) {
         if (bench_runs)
             restore(e);
-        runner_profile_begin();
+        runner_profile_begin(e->gpu ? e->context : NULL);
         call_once(e);
     }
     runner_write_profile(e->session, calls, e->session->errors);
@@ -137,13 +164,18 @@ static void profile(Execution *e, int bench_runs)
 
 Timing runner_execute(Session *session, const Command *command, Call *call)
 {
-    Execution e = {.session = session, .call = call, .features = command->module->features};
+    Execution e = {.session = session,
+                   .call = call,
+                   .features = command->module->features,
+                   .gpu = command->module->gpu};
     e.context = dsl_context_new(&(dsl_options){.threads = command->threads});
     if (!e.context)
         runner_fail(session, STATUS_FAULT, "out of memory");
     runner_defer(session, free_context, e.context);
     bind_sizes(&e);
-    place_values(&e, command->bench_runs > 0);
+    place_values(&e, command->bench_runs > 0 && !e.gpu);
+    if (e.gpu)
+        mirror_values(&e);
     Timing timing = {0};
     if (command->bench_runs)
         timing = benchmark(&e, command->bench_runs);

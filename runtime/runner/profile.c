@@ -1,12 +1,15 @@
 /* Sites are timed. A line's time is an estimate, since the lines of a kernel are fused. */
 #include "runner/profile.h"
 
+#include "cuda/abi.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
 bool runner_is_profiling;
+static dsl_context *gpu_context;
 static int64_t latest_charge;
 static ProfileSite end_of_sites, *charged_sites = &end_of_sites;
 
@@ -17,14 +20,17 @@ static int64_t now(void)
     return time.tv_sec * 1000000000 + time.tv_nsec;
 }
 
-void runner_profile_begin(void)
+void runner_profile_begin(dsl_context *context)
 {
+    gpu_context = context;
     runner_is_profiling = true;
     latest_charge = now();
 }
 
 void runner_charge(ProfileSite *site, int64_t bytes)
 {
+    if (gpu_context)
+        dsl_gpu_drain(gpu_context);
     int64_t time = now();
     site->nanoseconds += time - latest_charge;
     latest_charge = time;

@@ -29,7 +29,7 @@ extern bool runner_is_profiling;
  * finished a run that read and wrote that many. */
 void runner_charge(ProfileSite *site, int64_t bytes);
 
-/* Starts the clock for a call. */
-void runner_profile_begin(void);
+/* Starts the clock for a call. Each charge first waits for the GPU of `context`, if it is given. */
+void runner_profile_begin(dsl_context *context);
 /* Writes the mean of the `calls` so far, by kernel and then by line. */
 void runner_write_profile(Session *session, int calls, FILE *out);

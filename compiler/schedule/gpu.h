@@ -1,0 +1,183 @@
+/* The schedule for GPUs, and what its files share.
+ *
+ * The entry stays a function of the host, which computes sizes, owns memory and launches kernels.
+ * Within a kernel each trip of the outer loops belongs to a group of threads. The group runs the
+ * trip's statements all alike, except that it shares out the trips of some inner loops: it spreads
+ * them. What is combined with what, and in which order, depends on sizes and alignment alone. */
+#pragma once
+
+#include "loops/copy.h"
+#include "schedule/schedule.h"
+
+enum {
+    GPU_WARP_SHIFT = 5,
+    GPU_BLOCK_SHIFT = 8, /* a block has at most 2^8 threads */
+    GPU_FEW = 16,        /* trips or elements, which one thread deals with in registers */
+};
+
+void schedule_for_gpu(Context *cx, LoopFunction *function, bool optimize);
+
+/* ---- gpu_build.c ---- */
+
+/* Appends a statement without blocks. */
+Stmt *gpu_value(const LoopBuilder *b, GpuOp op, DType dtype, Stmts operands);
+void gpu_effect(const LoopBuilder *b, GpuOp op, Stmts operands);
+/* Appends one that has accesses too. A GPU_ALIGNED has a value. */
+Stmt *gpu_on_memory(const LoopBuilder *b, GpuOp op, const Access *first, const Access *second,
+                    Stmts operands);
+
+Stmt *gpu_int(const LoopBuilder *b, int64_t value);
+Stmt *gpu_with_int(const LoopBuilder *b, OpKind op, Stmt *x, int64_t y);
+Stmt *gpu_log2(const LoopBuilder *b, Stmt *n);
+/* x / 2^shift, rounded up. */
+Stmt *gpu_shift_up(const LoopBuilder *b, Stmt *x, Stmt *shift);
+/* Of numbers that are not negative. */
+Stmt *gpu_quotient(const LoopBuilder *b, Stmt *x, Stmt *y);
+/* A value that is not negative, as a size. */
+const Size *gpu_count(Context *cx, Stmt *value);
+
+/* The element at an offset from the start of a buffer. */
+Access gpu_element(Buffer *buffer, const Size *offset);
+/* Declares a heap buffer that has been made already, and points it at `at` unless that is NULL. */
+void gpu_declare_at(const LoopBuilder *b, Buffer *buffer, const Access *at);
+/* Empties a block, to be built again from the statements that this returns. */
+Stmts gpu_take_statements(Block *block);
+LoopBuilder gpu_builder_for(Context *cx, Block *block, const Stmt *stmt);
+/* Appends the body of a loop as a single trip, at an offset from its beginning. */
+void gpu_inline_trip(const LoopBuilder *b, Stmt *loop, Stmt *offset);
+
+/* Whether the test holds for the statement or for one inside it. */
+bool gpu_contains(const Stmt *stmt, bool (*test)(const Stmt *stmt));
+bool gpu_is_lifetime(const Stmt *stmt);
+bool gpu_is_check(const Stmt *stmt);
+bool gpu_is_few(const Size *count);
+/* Whether it is a loop with more than a few trips, and those are independent. */
+bool gpu_is_parallel(const Stmt *stmt);
+bool gpu_is_small(const Access *place);
+bool gpu_has_large_reduction(const Stmt *loop);
+
+/* The buffers that some statements read and write. */
+typedef struct {
+    VEC(const Buffer *) all;
+    Map read, written;
+} Footprint;
+
+void footprint_add(Context *cx, Footprint *footprint, const Stmt *stmt);
+/* Whether the order of the two matters. */
+bool footprints_conflict(const Footprint *a, const Footprint *b);
+
+/* ---- gpu_product.c ---- */
+
+/* Replaces each matrix product by loops, which on the host first offer it to the library. */
+void gpu_expand_products(Context *cx, Block *block, bool on_host);
+
+/* ---- gpu_place.c ---- */
+
+typedef enum {
+    ON_HOST,
+    ON_BLOCK, /* in a kernel of one block, with its neighbours */
+    ON_GRID,  /* a loop that is a kernel */
+} Side;
+
+/* Where the statements outside kernels run. */
+typedef struct {
+    Context *cx;
+    Map sides;
+    Map wanted;   /* values that the host cannot do without, and so fetches */
+    Map users;    /* from a value to the statements with a side that need it */
+    Map steering; /* statements that must be on the host, and whose parts have sides */
+    bool has_device_checks;
+} Placement;
+
+/* Also sets `on_device` in buffers. */
+Placement *gpu_place(Context *cx, const LoopFunction *function);
+Side gpu_side(const Placement *p, const Stmt *stmt);
+bool gpu_host_has_inputs(const Placement *p, const Stmt *stmt);
+
+/* ---- gpu_grid.c ---- */
+
+typedef struct {
+    bool optimize;
+    bool may_have_faulted; /* an earlier kernel, so that this one's input is not to be trusted */
+} KernelOptions;
+
+/* Statements for after a launch, which finish its reductions. */
+typedef struct {
+    Stmts loops, releases;
+} Finish;
+
+/* Launches `code`: some values, and then an independent loop. Its parent is the host's block. */
+Finish gpu_launch(const LoopBuilder *host, Block *code, const KernelOptions *options);
+/* The inner loop that has the rest of a loop's body for a preamble and can join it in a grid. */
+Stmt *gpu_next_in_grid(const Stmt *outermost, const Stmt *loop);
+
+/* ---- A kernel under construction ---- */
+
+/* Memory that outlasts a statement but not the kernel. Buffers that trade memory are one class. */
+typedef struct {
+    Buffer *buffer;
+    const Size *elements; /* the most that it holds; NULL if the host cannot know */
+    const Size *offset;   /* in bytes, of a block with one group */
+    Access capacity;      /* without `elements`: a variable for how many it has room for */
+    int class;
+} Slot;
+
+typedef struct {
+    Context *cx;
+    const KernelOptions *options;
+    const Block *code; /* the host knows whatever is defined outside it */
+
+    Stmts spread_loops;
+    Map partials; /* private buffers that each thread combines its own terms into */
+    VEC(Slot *) slots;
+    Map slot_of;
+    bool is_solitary; /* each group is one thread */
+    bool is_strip;    /* the trip is one spread loop, so its threads never wait for each other */
+
+    Stmt *shift;  /* log2 of the threads in a group */
+    Stmt *thread; /* within the block */
+    Stmt *member; /* within the group */
+} GpuKernel;
+
+/* ---- gpu_scratch.c ---- */
+
+/* An upper bound that the host can compute, or NULL. */
+const Size *gpu_host_bound(const GpuKernel *k, const Size *size);
+/* Makes locals of the small heap buffers that never change hands. */
+void gpu_localize_buffers(Context *cx, Block *block);
+void gpu_add_slot(GpuKernel *k, Buffer *buffer, const Size *elements);
+/* Gives a slot to each heap buffer that is declared in the block. */
+void gpu_find_slots(GpuKernel *k, const Block *block);
+/* NULL for any other buffer. */
+const Slot *gpu_slot_of(const GpuKernel *k, const Buffer *buffer);
+/* Lays out the slots, and returns the bytes that each group needs. */
+const Size *gpu_lay_out_slots(GpuKernel *k, const LoopBuilder *host);
+/* Points each slot's buffer at the part of group number `group`, of `groups` in the block. */
+void gpu_open_slots(GpuKernel *k, const LoopBuilder *b, const Size *bytes, const Size *group,
+                    const Size *groups);
+/* Rewrites the block to use the slots. The elements of solitary groups are interleaved. */
+void gpu_use_slots(const GpuKernel *k, Block *block, const Size *groups);
+/* An element of the part that belongs to the group `further` places on. */
+Access gpu_slot_element(const GpuKernel *k, const Slot *slot, const Size *index,
+                        const Size *further, const Size *groups);
+
+/* ---- gpu_group.c ---- */
+
+/* Chooses the loops to spread, and gives slots to the locals that they write. */
+void gpu_choose_spread_loops(GpuKernel *k, const Block *trip);
+/* Rewrites the body of the loop over a group's trips: spreads loops, and adds barriers. */
+void gpu_share_out(const GpuKernel *k, const LoopBuilder *b, Stmt *trips);
+/* Combines each small private place over 2^shift threads, and leaves the total with them all. */
+void gpu_reduce_across(const GpuKernel *k, const LoopBuilder *b, const Reduction *reductions,
+                       int count, Stmt *shift);
+/* Makes the whole group leave the kernel if the condition holds for any of its threads. */
+void gpu_exit_together(const GpuKernel *k, const LoopBuilder *b, Stmt *condition);
+
+/* ---- gpu_spread.c ---- */
+
+/* A loop, not yet closed, over this thread's share of [0, count) among 2^shift threads. */
+Stmt *gpu_open_share(const LoopBuilder *b, Stmt *count, Stmt *member, Stmt *shift, Stmt **position);
+/* Appends this thread's share of a loop whose reductions are private. */
+void gpu_spread(const GpuKernel *k, const LoopBuilder *b, Stmt *loop);
+/* Appends a loop that one thread runs, with accurate sums in it at every depth. */
+void gpu_append_sequential(const LoopBuilder *b, Stmt *stmt);

@@ -1,0 +1,183 @@
+/* Short forms for the GPU schedule: statements to build, and questions to ask of them. */
+#include "schedule/gpu.h"
+
+Stmt *gpu_value(const LoopBuilder *b, GpuOp op, DType dtype, Stmts operands)
+{
+    Stmt value = {.kind = STMT_GPU_VALUE, .gpu = op, .dtype = dtype, .operands = operands};
+    return loop_append(b, loop_new(b, value));
+}
+
+void gpu_effect(const LoopBuilder *b, GpuOp op, Stmts operands)
+{
+    loop_append(b, loop_new(b, (Stmt){.kind = STMT_GPU_EFFECT, .gpu = op, .operands = operands}));
+}
+
+Stmt *gpu_on_memory(const LoopBuilder *b, GpuOp op, const Access *first, const Access *second,
+                    Stmts operands)
+{
+    Access accesses[] = {*first, second ? *second : *first};
+    return loop_append(
+        b, loop_new(b, (Stmt){.kind = op == GPU_ALIGNED ? STMT_GPU_VALUE : STMT_GPU_EFFECT,
+                              .gpu = op,
+                              .dtype = DT_BOOL,
+                              .operands = operands,
+                              .accesses = {accesses, second ? 2 : 1, 0}}));
+}
+
+/* ---- Integers ---- */
+
+Stmt *gpu_int(const LoopBuilder *b, int64_t value)
+{
+    return loop_constant(b, DT_I64, (Scalar){.i = value});
+}
+
+Stmt *gpu_with_int(const LoopBuilder *b, OpKind op, Stmt *x, int64_t y)
+{
+    return loop_binary(b, op, x, gpu_int(b, y));
+}
+
+Stmt *gpu_log2(const LoopBuilder *b, Stmt *n)
+{
+    if (n->kind != STMT_CONSTANT)
+        return gpu_value(b, GPU_LOG2, DT_I64, STMTS(n));
+    return gpu_int(b, n->constant.i > 1 ? 64 - __builtin_clzll(n->constant.u - 1) : 0);
+}
+
+Stmt *gpu_shift_up(const LoopBuilder *b, Stmt *x, Stmt *shift)
+{
+    Stmt *down = loop_binary(b, OP_SHR, gpu_with_int(b, OP_SUB, x, 1), shift);
+    return gpu_with_int(b, OP_ADD, down, 1);
+}
+
+Stmt *gpu_quotient(const LoopBuilder *b, Stmt *x, Stmt *y)
+{
+    Stmt *dividend = loop_compute(b, OP_CONVERT, DT_U64, STMTS(x));
+    Stmt *divisor = loop_compute(b, OP_CONVERT, DT_U64, STMTS(y));
+    Stmt *quotient = loop_binary(b, OP_FLOORDIV, dividend, divisor);
+    return loop_compute(b, OP_CONVERT, DT_I64, STMTS(quotient));
+}
+
+const Size *gpu_count(Context *cx, Stmt *value)
+{
+    return loop_bounded_size(cx, value, size_const(cx, 0), NULL);
+}
+
+/* ---- Blocks ---- */
+
+Access gpu_element(Buffer *buffer, const Size *offset)
+{
+    return (Access){buffer, {1, {size_const(offset->cx, 0)}}, {1, {offset}}};
+}
+
+void gpu_declare_at(const LoopBuilder *b, Buffer *buffer, const Access *at)
+{
+    Access whole = {.buffer = buffer};
+    buffer->scope = b->block;
+    loop_append(b, loop_new(b, (Stmt){.kind = STMT_DECLARE,
+                                      .dtype = buffer->dtype,
+                                      .accesses = {&whole, 1, 0}}));
+    if (at)
+        loop_transfer(b, STMT_POINT, &whole, at);
+}
+
+Stmts gpu_take_statements(Block *block)
+{
+    Stmts stmts = block->stmts;
+    *block = (Block){.parent = block->parent};
+    return stmts;
+}
+
+LoopBuilder gpu_builder_for(Context *cx, Block *block, const Stmt *stmt)
+{
+    return (LoopBuilder){cx, block, stmt->origin, stmt->kernel};
+}
+
+/* The counter becomes a sum, and keeps its symbol. */
+void gpu_inline_trip(const LoopBuilder *b, Stmt *loop, Stmt *offset)
+{
+    Stmt *counter = loop->loop->counter;
+    vec_push(b->cx, &counter->operands, loop_index(b, loop->loop->begin));
+    vec_push(b->cx, &counter->operands, offset);
+    counter->kind = STMT_COMPUTE;
+    counter->op = OP_ADD;
+    loop_append(b, counter);
+    FOR_EACH (stmt, gpu_take_statements(loop->blocks[0])) {
+        if (stmt->kind == STMT_DECLARE)
+            stmt->accesses.at[0].buffer->scope = b->block;
+        loop_append(b, stmt);
+    }
+}
+
+/* ---- Questions ---- */
+
+bool gpu_contains(const Stmt *stmt, bool (*test)(const Stmt *stmt))
+{
+    if (test(stmt))
+        return true;
+    for (int i = 0; i < COUNT_OF(stmt->blocks) && stmt->blocks[i]; i++)
+        FOR_EACH (inner, stmt->blocks[i]->stmts)
+            if (gpu_contains(inner, test))
+                return true;
+    return false;
+}
+
+bool gpu_is_lifetime(const Stmt *stmt)
+{
+    return stmt->kind == STMT_ALLOCATE || stmt->kind == STMT_GROW || stmt->kind == STMT_MOVE ||
+           stmt->kind == STMT_FREE;
+}
+
+bool gpu_is_check(const Stmt *stmt)
+{
+    return stmt->kind == STMT_CHECK;
+}
+
+bool gpu_is_few(const Size *count)
+{
+    return count && size_proves_le(count, size_const(count->cx, GPU_FEW));
+}
+
+bool gpu_is_parallel(const Stmt *stmt)
+{
+    return stmt->loop && stmt->loop->independent && !gpu_is_few(stmt->loop->count);
+}
+
+bool gpu_is_small(const Access *place)
+{
+    Shape shape = place_shape(place);
+    int64_t elements = shape_const_elements(&shape);
+    return elements >= 0 && elements <= GPU_FEW;
+}
+
+bool gpu_has_large_reduction(const Stmt *loop)
+{
+    FOR_EACH (reduction, loop->loop->reductions)
+        if (!gpu_is_small(&reduction.place))
+            return true;
+    return false;
+}
+
+/* ---- Footprints ---- */
+
+void footprint_add(Context *cx, Footprint *footprint, const Stmt *stmt)
+{
+    for (int i = 0; i < stmt->accesses.count && stmt->kind != STMT_DECLARE; i++) {
+        const Buffer *buffer = stmt->accesses.at[i].buffer;
+        if (!map_get(&footprint->read, buffer) && !map_get(&footprint->written, buffer))
+            vec_push(cx, &footprint->all, buffer);
+        bool reads = stmt->kind == STMT_LOAD || stmt->gpu == GPU_ALIGNED;
+        map_put(cx, reads ? &footprint->read : &footprint->written, buffer, buffer);
+    }
+    for (int i = 0; i < COUNT_OF(stmt->blocks) && stmt->blocks[i]; i++)
+        FOR_EACH (inner, stmt->blocks[i]->stmts)
+            footprint_add(cx, footprint, inner);
+}
+
+bool footprints_conflict(const Footprint *a, const Footprint *b)
+{
+    FOR_EACH (buffer, a->all)
+        if (map_get(&b->written, buffer) ||
+            (map_get(&a->written, buffer) && map_get(&b->read, buffer)))
+            return true;
+    return false;
+}

@@ -1,0 +1,433 @@
+/* Turns a nest of independent loops into a launch.
+ *
+ * The outer loops are flattened into one sequence of trips, which the groups take in turn, so any
+ * number of blocks gives a right answer. An innermost loop with no loop inside it is first cut into
+ * strips, which are the trips. Each block leaves one partial result for each of the nest's
+ * reductions, and a later kernel combines those. */
+#include "schedule/gpu.h"
+#include "schedule/variation.h"
+
+enum {
+    STRIP = 2048,           /* trips of the innermost loop */
+    SHARE_SHIFT = 3,        /* a thread would like 2^3 trips of a spread loop */
+    BUSY_SHIFT = 17,        /* 2^17 threads keep a large device busy */
+    REDUCING_SHIFT = 18,    /* the threads of a kernel that leaves partial results */
+    LONGEST_RUN_SHIFT = 8,  /* unless a group would then add up more than 2^8 trips in order */
+    SHORTEST_RUN_SHIFT = 2, /* the trips that pay for a group's partial array */
+    SCRATCH_SHIFT = 31,     /* the most bytes of scratch in a grid, unless one block needs more */
+    GUESSED_EXTENT = 256,
+};
+
+typedef struct {
+    GpuKernel kernel;
+    const LoopBuilder *host;
+    Stmts chain; /* the flattened loops, from the outermost */
+    VEC(Reduction) targets, own;
+    bool has_partial_arrays;
+    const Size *trips, *bytes; /* of scratch, for each group */
+    Stmt *block_shift, *blocks;
+    const Size *groups; /* in a block */
+} Grid;
+
+/* ---- The chain of loops ---- */
+
+/* The preamble is repeated for each inner trip, so it must read nothing that those write. */
+Stmt *gpu_next_in_grid(const Stmt *outermost, const Stmt *loop)
+{
+    Stmts body = loop->blocks[0]->stmts;
+    Stmt *last = body.count ? vec_last(body) : NULL;
+    if (!last || !last->loop || !last->loop->independent ||
+        block_defines_size(outermost->blocks[0], last->loop->count) ||
+        last->loop->reductions.count != outermost->loop->reductions.count)
+        return NULL;
+    Footprint footprint = {0};
+    footprint_add(last->loop->count->cx, &footprint, last);
+    for (int i = 0; i < body.count - 1; i++)
+        if (!stmt_has_value(body.at[i]) ||
+            (body.at[i]->kind == STMT_LOAD &&
+             map_get(&footprint.written, body.at[i]->accesses.at[0].buffer)))
+            return NULL;
+    for (int i = 0; i < last->loop->reductions.count; i++)
+        if (last->loop->reductions.at[i].place.buffer !=
+            outermost->loop->reductions.at[i].place.buffer)
+            return NULL;
+    return last;
+}
+
+static bool is_straight(const Block *block)
+{
+    FOR_EACH (stmt, block->stmts) {
+        if ((stmt->loop && !gpu_is_few(stmt->loop->count)) || gpu_is_lifetime(stmt))
+            return false;
+        for (int i = 0; i < COUNT_OF(stmt->blocks) && stmt->blocks[i]; i++)
+            if (!is_straight(stmt->blocks[i]))
+                return false;
+    }
+    return true;
+}
+
+/* Puts a loop over strips in place of the last loop of the chain, with that loop inside it. */
+static void cut_into_strips(Grid *g)
+{
+    Context *cx = g->kernel.cx;
+    Stmt *leaf = vec_last(g->chain);
+    LoopBuilder b = gpu_builder_for(cx, leaf->block, leaf);
+    b.block->stmts.count--;
+    const Size *length = size_const(cx, STRIP), *count = leaf->loop->count;
+    Stmt *strips = loop_open_range(&b, size_ceildiv(count, length));
+    LoopBuilder inside = loop_inside(&b, strips, 0);
+    const Size *done = size_mul(strips->loop->counter->size, length);
+    Stmt *rest = loop_on_sizes(&inside, OP_MIN, size_sub(count, done), length);
+    leaf->loop->begin = size_add(leaf->loop->begin, done);
+    leaf->loop->count = loop_bounded_size(cx, rest, size_const(cx, 0),
+                                          g->chain.count == 1 ? length : size_min(count, length));
+    loop_append(&inside, leaf);
+    vec_last(g->chain) = loop_append(&b, strips);
+    g->kernel.is_strip = true;
+}
+
+static void find_chain(Grid *g, Stmt *outermost)
+{
+    Context *cx = g->kernel.cx;
+    g->trips = size_const(cx, 1);
+    for (Stmt *loop = outermost; loop; loop = gpu_next_in_grid(outermost, loop))
+        vec_push(cx, &g->chain, loop);
+    Stmt *leaf = vec_last(g->chain);
+    if (gpu_is_parallel(leaf) && is_straight(leaf->blocks[0]) && !gpu_has_large_reduction(leaf))
+        cut_into_strips(g);
+    FOR_EACH (loop, g->chain)
+        g->trips = size_mul(g->trips, size_positive_part(loop->loop->count));
+}
+
+/* Replaces the chain by the body of its last loop at one trip. */
+static void inline_chain(const Grid *g, const LoopBuilder *b, Stmt *trip)
+{
+    Stmt *offsets[g->chain.count];
+    for (int i = g->chain.count - 1; i > 0; i--) {
+        Stmt *count = loop_index(b, g->chain.at[i]->loop->count);
+        Stmt *outer = gpu_quotient(b, trip, count);
+        offsets[i] = loop_binary(b, OP_SUB, trip, loop_binary(b, OP_MUL, outer, count));
+        trip = outer;
+    }
+    offsets[0] = trip;
+    for (int i = 0; i < g->chain.count; i++) {
+        g->chain.at[i]->blocks[0]->stmts.count -= i < g->chain.count - 1;
+        gpu_inline_trip(b, g->chain.at[i], offsets[i]);
+    }
+}
+
+/* ---- The shape of the launch ---- */
+
+/* How the accesses of a spread loop move with its own trips, and from one group to the next. */
+typedef struct {
+    const Stmt *loop, *outer;
+    int along, across;
+} Strides;
+
+static bool has_unit_stride(const Size *offset, const Stmt *loop)
+{
+    const Size *slope, *rest;
+    return size_split_linear(offset, size_as_atom(loop->loop->counter->size), &slope, &rest) &&
+           size_is(slope, 1);
+}
+
+static void count_strides(void *state, Stmt *stmt)
+{
+    Strides *s = state;
+    if (stmt->kind == STMT_DECLARE || !stmt->accesses.count)
+        return;
+    const Size *offset = access_offset(s->loop->loop->count->cx, stmt->accesses.at);
+    s->along += has_unit_stride(offset, s->loop);
+    s->across += has_unit_stride(offset, s->outer) &&
+                 size_uses(offset, size_as_atom(s->loop->loop->counter->size));
+}
+
+/* Where adjacent groups read adjacent elements, a group is only as large as it takes to keep the
+ * device busy. Otherwise it is also large enough for its own threads to read them. */
+static Stmt *choose_group_shift(const Grid *g, Stmt *trip_shift)
+{
+    const GpuKernel *k = &g->kernel;
+    const LoopBuilder *b = g->host;
+    const Size *extent = size_const(k->cx, 1);
+    Strides strides = {.outer = vec_last(g->chain)};
+    FOR_EACH (loop, k->spread_loops) {
+        const Size *bound = gpu_host_bound(k, loop->loop->count);
+        extent = size_max(extent, bound ? bound : size_const(k->cx, GUESSED_EXTENT));
+        strides.loop = loop;
+        block_walk(loop->blocks[0], count_strides, &strides);
+    }
+    Stmt *extent_shift = gpu_log2(b, loop_index(b, extent));
+    Stmt *least = strides.across && strides.across >= strides.along
+                      ? gpu_int(b, 0)
+                      : gpu_with_int(b, OP_SUB, extent_shift, SHARE_SHIFT);
+    if (least->kind == STMT_CONSTANT && least->constant.i >= GPU_BLOCK_SHIFT)
+        return gpu_int(b, GPU_BLOCK_SHIFT);
+    Stmt *idle = loop_binary(b, OP_SUB, gpu_int(b, BUSY_SHIFT), trip_shift);
+    Stmt *shift = loop_binary(b, OP_MAX, least, loop_binary(b, OP_MIN, extent_shift, idle));
+    return gpu_with_int(b, OP_MIN, gpu_with_int(b, OP_MAX, shift, 0), GPU_BLOCK_SHIFT);
+}
+
+/* A group that is wider than a warp is a block. Smaller ones are packed into blocks of one to four
+ * warps, so that a short grid still reaches many multiprocessors. */
+static Stmt *choose_block_shift(const LoopBuilder *b, Stmt *shift, Stmt *trip_shift)
+{
+    enum { BLOCKS_SHIFT = 9 };
+    if (shift->kind == STMT_CONSTANT && shift->constant.i > GPU_WARP_SHIFT)
+        return shift;
+    Stmt *all = loop_binary(b, OP_ADD, shift, trip_shift);
+    Stmt *packed =
+        gpu_with_int(b, OP_MAX, gpu_with_int(b, OP_SUB, all, BLOCKS_SHIFT), GPU_WARP_SHIFT);
+    packed = loop_binary(b, OP_MIN, gpu_with_int(b, OP_MIN, packed, GPU_WARP_SHIFT + 2), all);
+    return loop_select(b, gpu_with_int(b, OP_LE, shift, GPU_WARP_SHIFT), packed, shift);
+}
+
+static Stmt *choose_blocks(const Grid *g, Stmt *needed)
+{
+    const LoopBuilder *b = g->host;
+    Stmt *blocks = gpu_with_int(b, OP_MIN, needed, INT32_MAX);
+    if (g->has_partial_arrays)
+        blocks = gpu_shift_up(b, blocks, gpu_int(b, SHORTEST_RUN_SHIFT));
+    if (g->targets.count) {
+        Stmt *resident = loop_binary(b, OP_SHR, gpu_int(b, 1 << REDUCING_SHIFT), g->block_shift);
+        Stmt *accurate = gpu_with_int(b, OP_SHR, needed, LONGEST_RUN_SHIFT);
+        blocks = loop_binary(b, OP_MIN, blocks, loop_binary(b, OP_MAX, resident, accurate));
+    }
+    if (size_is(g->bytes, 0))
+        return blocks;
+    Stmt *each = gpu_with_int(b, OP_MAX, loop_index(b, size_mul(g->bytes, g->groups)), 1);
+    Stmt *room = gpu_quotient(b, gpu_int(b, (int64_t)1 << SCRATCH_SHIFT), each);
+    return loop_binary(b, OP_MIN, blocks, gpu_with_int(b, OP_MAX, room, 1));
+}
+
+static void shape_launch(Grid *g)
+{
+    GpuKernel *k = &g->kernel;
+    const LoopBuilder *b = g->host;
+    Stmt *trips = loop_index(b, g->trips);
+    Stmt *trip_shift = gpu_log2(b, gpu_with_int(b, OP_MAX, trips, 1));
+    k->shift = k->is_solitary ? gpu_int(b, 0) : choose_group_shift(g, trip_shift);
+    g->block_shift = choose_block_shift(b, k->shift, trip_shift);
+    Stmt *groups_shift = loop_binary(b, OP_SUB, g->block_shift, k->shift);
+    g->groups = gpu_count(k->cx, loop_binary(b, OP_SHL, gpu_int(b, 1), groups_shift));
+    g->bytes = gpu_lay_out_slots(k, b);
+    g->blocks = choose_blocks(g, gpu_shift_up(b, trips, groups_shift));
+}
+
+/* ---- Reductions ---- */
+
+static const Size *elements_of(Context *cx, const Access *place)
+{
+    Shape shape = place_shape(place);
+    return shape_elements(cx, &shape);
+}
+
+/* A small place gets a copy in each thread's registers, and a large one a slot in each group. */
+static void privatize_reductions(Grid *g, const LoopBuilder *b, Stmt *loop)
+{
+    GpuKernel *k = &g->kernel;
+    for (int i = 0; i < loop->loop->reductions.count; i++) {
+        LoopBuilder discarded = *b;
+        discarded.block = MAKE(k->cx, Block, .parent = b->block);
+        bool is_small = gpu_is_small(&loop->loop->reductions.at[i].place);
+        vec_push(k->cx, &g->targets, privatize_reduction(is_small ? b : &discarded, loop, i));
+        Reduction own = loop->loop->reductions.at[i];
+        vec_push(k->cx, &g->own, own);
+        if (is_small) {
+            loop_fill(b, &own.place, op_identity(own.combiner, own.place.buffer->dtype));
+            map_put(k->cx, &k->partials, own.place.buffer, own.place.buffer);
+        } else {
+            gpu_add_slot(k, own.place.buffer, elements_of(k->cx, &own.place));
+            g->has_partial_arrays = true;
+        }
+    }
+}
+
+static void wait_for_block(const Grid *g, const LoopBuilder *b)
+{
+    gpu_effect(b, GPU_BARRIER, STMTS(loop_binary(b, OP_SHL, gpu_int(b, 1), g->block_shift)));
+}
+
+static void clear_partial_arrays(const Grid *g, const LoopBuilder *b)
+{
+    const GpuKernel *k = &g->kernel;
+    FOR_EACH (own, g->own) {
+        const Slot *slot = gpu_slot_of(k, own.place.buffer);
+        if (!slot)
+            continue;
+        Stmt *at,
+            *share = gpu_open_share(b, loop_index(b, slot->elements), k->member, k->shift, &at);
+        LoopBuilder inside = loop_inside(b, share, 0);
+        Access element =
+            gpu_slot_element(k, slot, gpu_count(k->cx, at), size_const(k->cx, 0), g->groups);
+        DType dtype = slot->buffer->dtype;
+        loop_store(&inside, &element, loop_constant(b, dtype, op_identity(own.combiner, dtype)));
+        loop_append(b, share);
+    }
+}
+
+/* The block's threads share out the elements, and each combines those of all the groups. */
+static void leave_partial_array(const Grid *g, const LoopBuilder *b, const Reduction *own,
+                                const Access *partial, const Size *group)
+{
+    const GpuKernel *k = &g->kernel;
+    DType dtype = partial->buffer->dtype;
+    Stmt *count = loop_index(b, elements_of(k->cx, &own->place));
+    Stmt *at, *share = gpu_open_share(b, count, k->thread, g->block_shift, &at);
+    LoopBuilder inside = loop_inside(b, share, 0);
+    Access total =
+        loop_variable(&inside, loop_constant(b, dtype, op_identity(own->combiner, dtype)));
+    Stmt *groups = loop_open_for(&inside, size_const(k->cx, 0), g->groups, NULL);
+    LoopBuilder each = loop_inside(&inside, groups, 0);
+    Access element = gpu_slot_element(k, gpu_slot_of(k, own->place.buffer), gpu_count(k->cx, at),
+                                      size_sub(groups->loop->counter->size, group), g->groups);
+    loop_combine(&each, &total, own->combiner, STMTS(loop_load(&each, &element)));
+    loop_append(&inside, groups);
+    Access result = place_at(partial, gpu_count(k->cx, at));
+    loop_store(&inside, &result, loop_load(&inside, &total));
+    loop_append(b, share);
+}
+
+static void leave_partials(const Grid *g, const LoopBuilder *b, const Access *partials,
+                           const Size *block, const Size *group)
+{
+    const GpuKernel *k = &g->kernel;
+    VEC(Reduction) small = {0};
+    Stmt *is_first = loop_open_if(b, gpu_with_int(b, OP_EQ, k->thread, 0));
+    LoopBuilder first = loop_inside(b, is_first, 0);
+    if (g->has_partial_arrays)
+        wait_for_block(g, b);
+    for (int i = 0; i < g->own.count; i++) {
+        Access partial = place_at(&partials[i], block);
+        if (gpu_slot_of(k, g->own.at[i].place.buffer)) {
+            leave_partial_array(g, b, &g->own.at[i], &partial, group);
+        } else {
+            Access flat = place_flat(k->cx, &g->own.at[i].place);
+            vec_push(k->cx, &small, g->own.at[i]);
+            loop_copy(&first, &partial, &flat);
+        }
+    }
+    gpu_reduce_across(k, b, small.at, small.count, g->block_shift);
+    if (small.count)
+        loop_append(b, is_first);
+}
+
+/* A loop over the target's elements, for a later kernel. Reductions of one size share it. */
+static void finish_reduction(const Grid *g, Finish *finish, int index, const Access *partials)
+{
+    Context *cx = g->kernel.cx;
+    const Reduction *target = &g->targets.at[index];
+    LoopBuilder b = *g->host;
+    b.block = MAKE(cx, Block, .parent = g->host->block);
+    Stmt *elements = NULL;
+    FOR_EACH (loop, finish->loops)
+        elements = loop->loop->count == partials->shape.dims[1] ? loop : elements;
+    if (!elements) {
+        elements = loop_open_range(&b, partials->shape.dims[1]);
+        vec_push(cx, &finish->loops, elements);
+    }
+    LoopBuilder inside = loop_inside(&b, elements, 0);
+    DType dtype = partials->buffer->dtype;
+    Access total =
+        loop_variable(&inside, loop_constant(&inside, dtype, op_identity(target->combiner, dtype)));
+    Stmt *blocks = loop_open_range(&inside, partials->shape.dims[0]);
+    vec_push(cx, &blocks->loop->reductions, (Reduction){total, target->combiner, true});
+    LoopBuilder each = loop_inside(&inside, blocks, 0);
+    Access row = place_at(partials, blocks->loop->counter->size);
+    Access partial = place_at(&row, elements->loop->counter->size);
+    loop_combine(&each, &total, target->combiner, STMTS(loop_load(&each, &partial)));
+    loop_append(&inside, blocks);
+    Access flat = place_flat(cx, &target->place);
+    Access element = place_at(&flat, elements->loop->counter->size);
+    loop_combine(&inside, &element, target->combiner, STMTS(loop_load(&inside, &total)));
+    loop_release(&b, partials);
+    vec_push(cx, &finish->releases, vec_last(b.block->stmts));
+}
+
+/* ---- The kernel ---- */
+
+static void append_trips(Grid *g, const LoopBuilder *b, Stmt *block, Stmt *group)
+{
+    GpuKernel *k = &g->kernel;
+    Stmt *groups = loop_index(b, g->groups), *trips = loop_index(b, g->trips);
+    Stmt *first = loop_binary(b, OP_ADD, loop_binary(b, OP_MUL, block, groups), group);
+    Stmt *step = loop_binary(b, OP_MUL, gpu_value(b, GPU_BLOCKS, DT_I64, (Stmts){0}), groups);
+    Stmt *stmt = loop_open_while(b, loop_binary(b, OP_LT, first, trips));
+    LoopBuilder inside = loop_inside(b, stmt, 0);
+    Stmt *trip = loop_binary(&inside, OP_ADD, first,
+                             loop_binary(&inside, OP_MUL, stmt->loop->counter, step));
+    stmt->loop->again =
+        loop_binary(&inside, OP_LT, loop_binary(&inside, OP_ADD, trip, step), trips);
+    inline_chain(g, &inside, trip);
+    if (k->is_solitary) {
+        gpu_append_sequential(b, stmt);
+    } else {
+        stmt->loop->independent = true;
+        gpu_share_out(k, b, stmt);
+        loop_append(b, stmt);
+    }
+    gpu_use_slots(k, stmt->blocks[0], g->groups);
+}
+
+static void record_faults(void *state, Stmt *stmt)
+{
+    (void)state;
+    if (gpu_is_check(stmt)) {
+        stmt->kind = STMT_GPU_EFFECT;
+        stmt->gpu = GPU_CHECK;
+    }
+}
+
+Finish gpu_launch(const LoopBuilder *host, Block *code, const KernelOptions *options)
+{
+    Context *cx = host->cx;
+    Grid grid = {{cx, options, .code = code}, .host = host}, *g = &grid;
+    GpuKernel *k = &g->kernel;
+    gpu_localize_buffers(cx, code);
+    Stmt *loop = vec_last(code->stmts);
+    code->stmts.count--;
+    LoopBuilder b = gpu_builder_for(cx, code, loop);
+    gpu_find_slots(k, loop->blocks[0]);
+    privatize_reductions(g, &b, loop);
+    find_chain(g, loop_append(&b, loop));
+    gpu_choose_spread_loops(k, vec_last(g->chain)->blocks[0]);
+    shape_launch(g);
+
+    Finish finish = {0};
+    Access *partials = NEW_ARRAY(cx, Access, g->targets.count);
+    for (int i = 0; i < g->targets.count; i++) {
+        const Access *place = &g->targets.at[i].place;
+        Shape shape = {2, {gpu_count(cx, g->blocks), elements_of(cx, place)}};
+        partials[i] = loop_declare_heap(host, place->buffer->dtype, &shape);
+        partials[i].buffer->on_device = true;
+        loop_allocate(host, &partials[i]);
+        finish_reduction(g, &finish, i, &partials[i]);
+    }
+    Stmt *launch = loop_new(
+        host, (Stmt){.kind = STMT_GPU_EFFECT,
+                     .gpu = GPU_LAUNCH,
+                     .operands = STMTS(g->blocks,
+                                       loop_binary(host, OP_SHL, gpu_int(host, 1), g->block_shift),
+                                       loop_index(host, size_mul(g->bytes, g->groups))),
+                     .blocks = {code}});
+
+    Stmts preamble = gpu_take_statements(code);
+    preamble.count--;
+    k->thread = gpu_value(&b, GPU_THREAD, DT_I64, (Stmts){0});
+    Stmt *block = gpu_value(&b, GPU_BLOCK, DT_I64, (Stmts){0});
+    Stmt *group =
+        size_is(g->groups, 1) ? gpu_int(&b, 0) : loop_binary(&b, OP_SHR, k->thread, k->shift);
+    k->member = loop_binary(&b, OP_SUB, k->thread, loop_binary(&b, OP_SHL, group, k->shift));
+    if (options->may_have_faulted)
+        gpu_exit_together(k, &b, gpu_value(&b, GPU_FAULTED, DT_BOOL, (Stmts){0}));
+    FOR_EACH (stmt, preamble)
+        loop_append(&b, stmt);
+    gpu_open_slots(k, &b, g->bytes, gpu_count(cx, group), g->groups);
+    clear_partial_arrays(g, &b);
+    if (g->has_partial_arrays)
+        wait_for_block(g, &b);
+    append_trips(g, &b, block, group);
+    leave_partials(g, &b, partials, gpu_count(cx, block), gpu_count(cx, group));
+    block_walk(code, record_faults, NULL);
+    loop_append(host, launch);
+    return finish;
+}

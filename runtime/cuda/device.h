@@ -1,0 +1,54 @@
+/* A context's part of a GPU, shared by the files of this folder. */
+#pragma once
+
+#include "core/context.h"
+#include "cuda/driver.h"
+
+typedef enum { BLOCK_FREE, BLOCK_TAKEN, BLOCK_RESULT } BlockState;
+
+typedef struct {
+    void *data;
+    size_t bytes;
+    BlockState state;
+} DeviceBlock;
+
+typedef struct LoadedModule {
+    const dsl_gpu_module *module;
+    void *handle;
+    struct LoadedModule *next;
+    void *functions[]; /* NULL until a kernel is first launched */
+} LoadedModule;
+
+typedef struct {
+    dsl_device base;
+    dsl_gpu_driver driver;
+    dsl_worker *worker;
+    void *cuda_context, *stream;
+    bool holds_primary_context;
+    int most_shared_bytes;
+    LoadedModule *modules;
+    struct Blas *blas; /* NULL until a product is large enough to need it */
+
+    DeviceBlock *blocks;
+    size_t block_count, block_capacity;
+    dsl_gpu_status *status;
+
+    /* The call in progress. */
+    LoadedModule *current;
+    bool may_have_faulted; /* since the latest wait */
+} Device;
+
+static inline Device *device_of(dsl_worker *worker)
+{
+    return (Device *)worker->context->device;
+}
+
+/* Returns 0 if the driver's `error` is; otherwise records that it could not do `what`. */
+int dsl_gpu_check(Device *device, int error, const char *what);
+
+/* Takes back every block. Results are freed unless they are handed over. */
+void dsl_gpu_reset_blocks(Device *device, bool hand_over_results);
+/* Gives the driver the blocks that are not in use. */
+void dsl_gpu_release_blocks(Device *device);
+
+void dsl_gpu_close_blas(Device *device);

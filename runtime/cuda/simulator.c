@@ -1,0 +1,294 @@
+/* A GPU on the host, for testing schedules: it stands behind the driver's table of functions, and
+ * runs kernels that were compiled for the processor. It says nothing about speed.
+ *
+ * Blocks run one at a time. Each thread of a block is a fibre, which runs until it must wait for
+ * others, so a missing barrier shows as a wrong result. New memory is poisoned. With
+ * DSL_SIMULATOR_ORDER=reversed, blocks and threads take their turns from the last. */
+#include "cuda/driver.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <ucontext.h>
+
+enum {
+    MOST_THREADS = 1024,
+    WARP = 32,
+    STACK_BYTES = 256 << 10,
+    SHARED_BYTES = 48 << 10,
+    MEMORY_SHIFT = 29, /* what it claims to have, from which the heap is sized */
+    MOST_POISONED = 16 << 20,
+    POISON = 0xfd,
+    ERROR_LAUNCH_FAILED = 719,
+};
+
+typedef struct {
+    dsl_simulated_thread thread;
+    struct Block *block;
+    ucontext_t context;
+    bool has_ended;
+    int64_t waits_for; /* a width, or 0 */
+    uint64_t offered, received;
+    int64_t distance;
+} Fibre;
+
+typedef struct Block {
+    const dsl_gpu_kernel *kernel;
+    const uint64_t *arguments;
+    int threads;
+    bool is_reversed;
+    Fibre *fibres, *running;
+    char *stacks;
+    ucontext_t scheduler;
+} Block;
+
+/* ---- Threads ---- */
+
+static _Thread_local Block *current_block;
+
+static void run_fibre(void)
+{
+    Fibre *fibre = current_block->running;
+    fibre->block->kernel->simulated(&fibre->thread, fibre->block->arguments);
+    fibre->has_ended = true;
+}
+
+uint64_t dsl_simulated_shuffle(dsl_simulated_thread *thread, uint64_t value, int64_t distance,
+                               int64_t width)
+{
+    Fibre *fibre = (Fibre *)thread;
+    fibre->offered = value;
+    fibre->distance = distance;
+    fibre->waits_for = width > WARP ? fibre->block->threads : width;
+    swapcontext(&fibre->context, &fibre->block->scheduler);
+    return fibre->received;
+}
+
+void dsl_simulated_barrier(dsl_simulated_thread *thread, int64_t width)
+{
+    dsl_simulated_shuffle(thread, 0, 0, width);
+}
+
+/* Lets the run of threads that starts at `first` go on, if all that are left have arrived. */
+static bool try_to_release(Block *block, Fibre *first, int64_t width)
+{
+    if (first + width > block->fibres + block->threads)
+        return false;
+    for (int64_t i = 0; i < width; i++)
+        if (!first[i].has_ended && first[i].waits_for != width)
+            return false;
+    for (int64_t i = 0; i < width; i++) {
+        first[i].received = first[i ^ first[i].distance].offered;
+        first[i].waits_for = 0;
+    }
+    return true;
+}
+
+static void start_fibre(Block *block, Fibre *fibre)
+{
+    getcontext(&fibre->context);
+    fibre->context.uc_stack.ss_sp = block->stacks + STACK_BYTES * fibre->thread.thread;
+    fibre->context.uc_stack.ss_size = STACK_BYTES;
+    fibre->context.uc_link = &block->scheduler;
+    makecontext(&fibre->context, run_fibre, 0);
+}
+
+/* Fails if the threads wait for each other for ever. */
+static bool run_block(Block *block)
+{
+    for (bool progressed = true; progressed;) {
+        bool all_ended = true;
+        progressed = false;
+        for (int turn = 0; turn < block->threads; turn++) {
+            int index = block->is_reversed ? block->threads - 1 - turn : turn;
+            Fibre *fibre = block->running = &block->fibres[index];
+            int64_t width = fibre->waits_for;
+            if (!fibre->has_ended &&
+                (!width || try_to_release(block, &block->fibres[index & -width], width))) {
+                if (block->stacks)
+                    swapcontext(&block->scheduler, &fibre->context);
+                else
+                    run_fibre();
+                progressed = true;
+            }
+            all_ended &= fibre->has_ended;
+        }
+        if (all_ended)
+            return true;
+    }
+    return false;
+}
+
+static bool run_grid(Block *block, unsigned blocks, unsigned shared_bytes)
+{
+    _Alignas(16) char shared[shared_bytes + 1];
+    uint64_t exchange[DSL_GPU_EXCHANGE_WORDS];
+    current_block = block;
+    for (unsigned turn = 0; turn < blocks; turn++) {
+        memset(shared, POISON, sizeof shared);
+        memset(exchange, POISON, sizeof exchange);
+        for (int i = 0; i < block->threads; i++) {
+            Fibre *fibre = &block->fibres[i];
+            fibre->thread = (dsl_simulated_thread){i, block->is_reversed ? blocks - 1 - turn : turn,
+                                                   blocks, exchange, shared};
+            fibre->block = block;
+            fibre->has_ended = false;
+            fibre->distance = 0;
+            if (block->stacks)
+                start_fibre(block, fibre);
+        }
+        if (!run_block(block))
+            return false;
+    }
+    return true;
+}
+
+static int launch(void *function, unsigned blocks, unsigned blocks_y, unsigned blocks_z,
+                  unsigned threads, unsigned threads_y, unsigned threads_z, unsigned shared_bytes,
+                  void *stream, void **arguments, void **extra)
+{
+    const dsl_gpu_kernel *kernel = function;
+    if (blocks_y * blocks_z * threads_y * threads_z != 1 || stream || extra ||
+        threads > MOST_THREADS || shared_bytes > SHARED_BYTES)
+        return ERROR_LAUNCH_FAILED;
+    int64_t count = kernel->argument_count + !!(kernel->flags & DSL_GPU_TAKES_SCRATCH) +
+                    !!(kernel->flags & DSL_GPU_TAKES_STATUS);
+    uint64_t words[count + 1];
+    for (int64_t i = 0; i < count; i++)
+        memcpy(&words[i], arguments[i], sizeof *words);
+
+    static _Thread_local char *stacks;
+    if (!stacks)
+        stacks = mmap(NULL, (size_t)STACK_BYTES * MOST_THREADS, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    const char *order = getenv("DSL_SIMULATOR_ORDER");
+    Block block = {kernel,
+                   words,
+                   (int)threads,
+                   order && strcmp(order, "reversed") == 0,
+                   .fibres = calloc(threads, sizeof(Fibre)),
+                   .stacks = kernel->flags & DSL_GPU_SYNCHRONIZES ? stacks : NULL};
+    if (getenv("DSL_SIMULATOR_TRACE"))
+        fprintf(stderr, "launch %s: %u x %u\n", kernel->name, blocks, threads);
+    bool ran = block.fibres && stacks != MAP_FAILED && run_grid(&block, blocks, shared_bytes);
+    free(block.fibres);
+    return ran ? 0 : ERROR_LAUNCH_FAILED;
+}
+
+/* ---- The rest of the driver ---- */
+
+static int allocate(void **block, size_t bytes)
+{
+    if (posix_memalign(block, 256, bytes))
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    memset(*block, POISON, bytes < MOST_POISONED ? bytes : MOST_POISONED);
+    return 0;
+}
+
+static int release(void *block)
+{
+    free(block);
+    return 0;
+}
+
+static int measure_memory(size_t *available, size_t *total)
+{
+    *available = *total = (size_t)1 << MEMORY_SHIFT;
+    return 0;
+}
+
+static int copy(void *to, const void *from, size_t bytes, void *stream)
+{
+    memcpy(to, from, bytes);
+    return stream ? ERROR_LAUNCH_FAILED : 0;
+}
+
+static int synchronize(void *stream)
+{
+    if (getenv("DSL_SIMULATOR_TRACE"))
+        fputs("wait\n", stderr);
+    return stream ? ERROR_LAUNCH_FAILED : 0;
+}
+
+static int load_module(void **module, const void *image)
+{
+    *module = (void *)image;
+    return 0;
+}
+
+static int find_function(void **function, void *handle, const char *name)
+{
+    const dsl_gpu_kernel *kernel = ((const dsl_gpu_module *)handle)->kernels;
+    while (kernel->name != name)
+        kernel++;
+    *function = (void *)kernel;
+    return 0;
+}
+
+static int describe_error(int error, const char **text)
+{
+    *text = error == CUDA_ERROR_OUT_OF_MEMORY ? "out of memory"
+                                              : "the simulated launch is invalid, or is deadlocked";
+    return 0;
+}
+
+static int get_attribute(int *value, int attribute, int device)
+{
+    *value = SHARED_BYTES;
+    return attribute != CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN || device != 0;
+}
+
+static int set_attribute(void *function, int attribute, int value)
+{
+    return !function || attribute != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES ||
+           value > SHARED_BYTES;
+}
+
+static int initialize(unsigned flags)
+{
+    return flags != 0;
+}
+
+/* There is one device, and its one context is always current. */
+static int get_device(int *device)
+{
+    return *device = 0;
+}
+
+static int get_context(void **context)
+{
+    static char only;
+    *context = &only;
+    return 0;
+}
+
+static int accept_handle(void *handle)
+{
+    return handle == NULL;
+}
+
+const char *dsl_open_simulator(dsl_gpu_driver *driver)
+{
+    *driver = (dsl_gpu_driver){
+        .cuInit = initialize,
+        .cuGetErrorString = describe_error,
+        .cuDeviceGetAttribute = get_attribute,
+        .cuCtxGetCurrent = get_context,
+        .cuCtxGetDevice = get_device,
+        .cuCtxPushCurrent = accept_handle,
+        .cuCtxPopCurrent = get_context,
+        .cuModuleLoadData = load_module,
+        .cuModuleUnload = accept_handle,
+        .cuModuleGetFunction = find_function,
+        .cuFuncSetAttribute = set_attribute,
+        .cuMemAlloc = allocate,
+        .cuMemFree = release,
+        .cuMemGetInfo = measure_memory,
+        .cuMemcpyAsync = copy,
+        .cuLaunchKernel = launch,
+        .cuStreamSynchronize = synchronize,
+        .is_simulated = true,
+    };
+    return NULL;
+}
