@@ -4,50 +4,56 @@ A constant argument outside a function's domain is refused; one that is known on
 gives the IEEE result.
 """
 
-import elementary
+import elementary as _elementary
 import elementary.gamma as _gamma
+import elementary.logarithm as _logarithm
 import elementary.probability as _probability
-from elementary.kernel import INF, NAN, PI
-from intrinsics import check, constant, elementwise, is_array, is_constant, prefer_constant, weak
+import intrinsics as _ir
 
-pi = PI
-tau = 2 * PI
+pi = 3.141592653589793
+tau = 2 * pi
 e = 2.718281828459045
-inf = INF
-nan = NAN
+inf = float("inf")
+nan = float("nan")
 
 
 def _real(x):
-    if is_array(x) and x.ndim > 0:
+    if _ir.is_array(x) and x.ndim > 0:
         raise TypeError("the math module takes single numbers, not arrays", "use numpy's function")
     return f64(x)
 
 
 def _number(x):
-    return constant(x) if is_constant(x) else weak(x)
+    return _ir.constant(x) if _ir.is_constant(x) else _ir.weak(x)
 
 
 def _evaluate(function, *xs):
     xs = [_real(x) for x in xs]
     y = _number(function(*xs))
-    if is_constant(y) and all([is_constant(x) and isfinite(x) for x in xs]) and not isfinite(y):
+    is_folded = all([_ir.is_constant(value) for value in (*xs, y)])
+    if is_folded and all([isfinite(x) for x in xs]) and not isfinite(y):
         raise ValueError("math domain error: the result is not a finite number")
     return y
 
 
 def _operation(name, *xs):
-    return _evaluate(lambda *values: elementwise(name, *values), *xs)
+    return _evaluate(lambda *values: _ir.elementwise(name, *values), *xs)
 
 
 # Rounding and classification
 
 
 def _is_integer(x):
-    return x.dtype.kind != "f" and x.ndim == 0 if is_array(x) else isinstance(x, int)
+    return x.dtype.kind != "f" and x.ndim == 0 if _ir.is_array(x) else isinstance(x, int)
 
 
 def _rounded(name, x):
-    return int(x if _is_integer(x) else _operation(name, x))
+    if _is_integer(x):
+        return int(x)
+    whole = _operation(name, x)
+    if _ir.is_constant(whole) and not isfinite(whole):
+        raise ValueError(f"cannot convert {whole} to an integer")
+    return int(whole)
 
 
 def floor(x):
@@ -101,7 +107,7 @@ def sqrt(x):
 
 
 def fmod(x, y):
-    return _evaluate(elementary.float_fmod, x, y)
+    return _evaluate(_elementary.float_fmod, x, y)
 
 
 def remainder(x, y):
@@ -122,19 +128,48 @@ def ldexp(x, i):
     return _number(_real(x)) * exp2(i - last - middle) * exp2(middle) * exp2(last)
 
 
+def frexp(x):
+    x = _number(_real(x))
+    if x == 0 or not isfinite(x):
+        return x, 0
+    mantissa, shift = _logarithm.split(stop_gradient(f64(abs(x))))
+    exponent = int(mantissa >= 1) - int(shift)
+    return ldexp(x, -exponent), exponent
+
+
+def nextafter(x, y):
+    x, y = _number(_real(x)), _number(_real(y))
+    if x == y or isnan(x) or isnan(y):
+        return y if x == y else nan
+    if x == 0:
+        return copysign(5e-324, y)
+    outward = (x < y) == (x > 0)
+    return _number(_ir.bitcast(_ir.bitcast(f64(x), i64) + (1 if outward else -1), f64))
+
+
+def ulp(x):
+    x = fabs(x)
+    if not isfinite(x):
+        return x
+    above = nextafter(x, inf)
+    return above - x if isfinite(above) else x - nextafter(x, 0)
+
+
 def pow(x, y):
-    return _evaluate(elementary.float_power, x, y)
+    if _ir.is_constant(y) and _ir.constant(y) in (2, 3, 4):
+        return _evaluate(lambda base: base ** int(y), x)
+    return _evaluate(_elementary.float_power, x, y)
 
 
 def hypot(*coordinates):
     length = fabs(coordinates[0]) if coordinates else 0.0
     for x in coordinates[1:]:
-        length = _evaluate(elementary.hypot, length, x)
+        length = _evaluate(_elementary.hypot, length, x)
     return length
 
 
 def dist(p, q):
-    check(len(p) == len(q), ValueError, "both points must have the same number of dimensions")
+    _ir.check(len(p) == len(q), ValueError, "both points must have the same number of dimensions")
     length = 0.0
     for a, b in zip(p, q):
         length = hypot(length, float(a) - float(b))
@@ -158,6 +193,11 @@ def prod(iterable, *, start=1):
     return start
 
 
+def sumprod(p, q):
+    _ir.check(len(p) == len(q), ValueError, "both inputs must have the same length")
+    return sum(a * b for a, b in zip(p, q))
+
+
 def degrees(x):
     return _number(_real(x)) * (180 / pi)
 
@@ -170,88 +210,88 @@ def radians(x):
 
 
 def log(x, base=None):
-    y = _evaluate(elementary.log, x)
+    y = _evaluate(_elementary.log, x)
     return y if base is None else y / log(base)
 
 
 def atan2(y, x):
-    return _evaluate(elementary.arctan2, y, x)
+    return _evaluate(_elementary.arctan2, y, x)
 
 
 def exp(x):
-    return _evaluate(elementary.exp, x)
+    return _evaluate(_elementary.exp, x)
 
 
 def exp2(x):
-    return _evaluate(elementary.exp2, x)
+    return _evaluate(_elementary.exp2, x)
 
 
 def expm1(x):
-    return _evaluate(elementary.expm1, x)
+    return _evaluate(_elementary.expm1, x)
 
 
 def log2(x):
-    return _evaluate(elementary.log2, x)
+    return _evaluate(_elementary.log2, x)
 
 
 def log10(x):
-    return _evaluate(elementary.log10, x)
+    return _evaluate(_elementary.log10, x)
 
 
 def log1p(x):
-    return _evaluate(elementary.log1p, x)
+    return _evaluate(_elementary.log1p, x)
 
 
 def cbrt(x):
-    return _evaluate(elementary.cbrt, x)
+    return _evaluate(_elementary.cbrt, x)
 
 
 def sin(x):
-    return _evaluate(elementary.sin, x)
+    return _evaluate(_elementary.sin, x)
 
 
 def cos(x):
-    return _evaluate(elementary.cos, x)
+    return _evaluate(_elementary.cos, x)
 
 
 def tan(x):
-    return _evaluate(elementary.tan, x)
+    return _evaluate(_elementary.tan, x)
 
 
 def asin(x):
-    return _evaluate(elementary.arcsin, x)
+    return _evaluate(_elementary.arcsin, x)
 
 
 def acos(x):
-    return _evaluate(elementary.arccos, x)
+    return _evaluate(_elementary.arccos, x)
 
 
 def atan(x):
-    return _evaluate(elementary.arctan, x)
+    return _evaluate(_elementary.arctan, x)
 
 
 def sinh(x):
-    return _evaluate(elementary.sinh, x)
+    return _evaluate(_elementary.sinh, x)
 
 
 def cosh(x):
-    return _evaluate(elementary.cosh, x)
+    return _evaluate(_elementary.cosh, x)
 
 
 def tanh(x):
-    return _evaluate(elementary.tanh, x)
+    return _evaluate(_elementary.tanh, x)
 
 
 def asinh(x):
-    return _evaluate(elementary.arcsinh, x)
+    return _evaluate(_elementary.arcsinh, x)
 
 
 def acosh(x):
-    return _evaluate(elementary.arccosh, x)
+    return _evaluate(_elementary.arccosh, x)
 
 
 def atanh(x):
-    return _evaluate(elementary.arctanh, x)
+    return _evaluate(_elementary.arctanh, x)
 
 
 def erf(x):
@@ -280,16 +320,16 @@ def _integer(n):
 
 
 def _natural(n, name):
-    n = prefer_constant(_integer(n))
-    check(n >= 0, ValueError, f"{name}() is not defined for negative values")
+    n = _ir.prefer_constant(_integer(n))
+    _ir.check(n >= 0, ValueError, f"{name}() is not defined for negative values")
     return n
 
 
 def _product(a, b):
     """a * b, for a, b >= 0."""
-    if not (is_constant(a) and is_constant(b)):
+    if not (_ir.is_constant(a) and _ir.is_constant(b)):
         fits = a <= (2**63 - 1) // max(b, 1)
-        check(fits, ValueError, "the result does not fit in an i64")
+        _ir.check(fits, ValueError, "the result does not fit in an i64")
     return a * b
 
 

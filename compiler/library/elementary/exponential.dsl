@@ -10,7 +10,7 @@ def normal_reach(x):
 
 
 def scaled(p, tagged, logarithm):
-    """p * 2**n, for p near 1. `logarithm` is roughly the result's; it alone decides the extremes."""
+    """p * 2**n, for p near 1. `logarithm` is roughly the result's, and decides the extremes."""
     y = times_power_of_two(p, tagged)
     if not abs(logarithm) < normal_reach(p):
         small = logarithm < 0

@@ -67,10 +67,13 @@ def gamma_kernel(x):
     it stays finite for every x whose result is neither 0 nor infinite."""
     reach = by_type(x, 43.5, 185.5)
     scale = by_type(x, 2.0**-60, 2.0**-128) if abs(x) > _ASYMPTOTIC else like(x, 1)
-    steps = at_most(at_least(x, -reach), reach), _extended_product, (scale, like(x, 0))
-    t, (head, tail) = _fold_steps(*steps)
+    limited = at_most(at_least(x, -reach), reach)
+    t, (head, tail) = _fold_steps(limited, _extended_product, (scale, like(x, 0)))
     near_two = 1 + moderate_expm1(t * polynomial(t, GAMMALN))
-    y = fma(near_two, head, near_two * tail) / scale if x >= 1.5 else near_two / (head + tail) * scale
+    if x >= 1.5:
+        y = fma(near_two, head, near_two * tail) / scale
+    else:
+        y = near_two / (head + tail) * scale
     return NAN if _is_pole(x) & (x != 0) else 1 / x if x == 0 else y
 
 

@@ -46,6 +46,12 @@ def arctan2_kernel(y, x):
     return copysign(PI - angle if copysign(1, x) < 0 else angle, y)
 
 
+def _arctan_slope_kernel(x):
+    """1 / (1 + x**2), scaled so that the square does not overflow before the result vanishes."""
+    scale = 2.0**-40 if abs(x) > 2.0**40 else like(x, 1)
+    return scale * scale / fma(x * scale, x * scale, scale * scale)
+
+
 def _over_squared_length(part, y, x):
     length = hypot(y, x)
     return part / length / length
@@ -53,7 +59,10 @@ def _over_squared_length(part, y, x):
 
 arcsin = differentiable(arcsin_kernel, lambda t, y, x: t / sqrt((1 - x) * (1 + x)))
 arccos = differentiable(arccos_kernel, lambda t, y, x: t / -sqrt((1 - x) * (1 + x)))
-arctan = differentiable(arctan_kernel, lambda t, y, x: t / (1 + x * x))
+arctan = differentiable(arctan_kernel, lambda t, y, x: t * _arctan_slope(x))
+_arctan_slope = differentiable(
+    _arctan_slope_kernel, lambda t, s, x: t * (-2 * strong_product(x, s) * s)
+)
 arctan2 = differentiable(
     arctan2_kernel,
     lambda t, z, y, x: t * _over_squared_length(x, y, x),

@@ -17,7 +17,7 @@ def _split_normal(x):
 
 
 def split(x):
-    """The same for any x. Where log(x) is not finite, the shift is -log(x) and m is still near 1."""
+    """The same for any x. Where log(x) is not finite, the shift is -log(x) and m is near 1."""
     m, shift = _split_normal(x)
     if not is_positive_normal(x):
         m, shift = _split_normal(x * 2.0**64)

@@ -113,7 +113,7 @@ def hypot_kernel(x, y):
 
 
 def _short_remainder(x, y):
-    """The exact remainder of x >= 0 by a finite y > 0, where their quotient fits half a mantissa."""
+    """The exact remainder of x >= 0 by a finite y > 0, whose quotient fits half a mantissa."""
     quotient = elementwise("trunc", x / y)
     head = leading_half(y)
     r = fma(-quotient, y - head, fma(-quotient, head, x))

@@ -7,6 +7,7 @@ from elementary.logarithm import log_kernel, moderate_log1p
 
 _SQRT_PI = 1.772453850905516
 _ERF_SLOPE = 1.1283791670955126  # 2 / sqrt(pi)
+_NORMAL_PEAK = 0.3989422804014327  # 1 / sqrt(2 pi)
 
 
 def erf_kernel(x):
@@ -66,6 +67,6 @@ def logit_kernel(p):
 _bell = differentiable(_bell_kernel, lambda t, y, x: t * (-2 * strong_product(x, y)))
 erf = differentiable(erf_kernel, lambda t, y, x: t * (_ERF_SLOPE * _bell(x)))
 erfc = differentiable(erfc_kernel, lambda t, y, x: t * (-_ERF_SLOPE * _bell(x)))
-ndtr = differentiable(ndtr_kernel, lambda t, y, x: t * (SQRT_HALF / _SQRT_PI * _bell(x * SQRT_HALF)))
+ndtr = differentiable(ndtr_kernel, lambda t, y, x: t * (_NORMAL_PEAK * _bell(x * SQRT_HALF)))
 erfinv = differentiable(erfinv_kernel, lambda t, y, x: t * (_SQRT_PI / 2 * exp(y * y)))
 logit = differentiable(logit_kernel, lambda t, y, p: t / (p * (1 - p)))
