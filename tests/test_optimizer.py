@@ -33,7 +33,7 @@ def test_a_filled_array_is_stacked(optimized):
         return out
     """
     ops = optimized("x: f64[n, m]", body)
-    assert names(ops) == ["for", "yield"] and "update" not in names(ops, 2)
+    assert names(ops) == ["map", "yield"] and "update" not in names(ops, 2)
 
 
 def test_an_element_is_summed_in_a_scalar(optimized):

@@ -3,8 +3,6 @@
  * scalar or tiny work stays: the back end puts its trips in lanes. */
 #include "optimize/passes.h"
 
-enum { TINY_ARRAY = 16 };
-
 typedef struct {
     Context *cx;
     const Op *loop;
@@ -31,12 +29,6 @@ static bool size_varies(const Batcher *t, const Size *size)
     return false;
 }
 
-static bool is_tiny(const Shape *shape)
-{
-    int64_t elements = shape_const_elements(shape);
-    return elements >= 0 && elements <= TINY_ARRAY;
-}
-
 static bool can_batch(const Batcher *t, const Op *op)
 {
     FOR_EACH (value, values_concat(t->cx, op->operands, op->results)) {
@@ -58,8 +50,8 @@ static bool can_batch(const Batcher *t, const Op *op)
 static bool is_array_work(const Op *op)
 {
     if (op->kind == OP_REDUCE || op->kind == OP_CONTRACT)
-        return !is_tiny(&op->operands.at[0]->shape) || !is_tiny(&vec_last(op->operands)->shape);
-    return op_is_elementwise(op->kind) && !is_tiny(&op->results.at[0]->shape);
+        return !shape_is_tiny(&op->operands.at[0]->shape) || !shape_is_tiny(&vec_last(op->operands)->shape);
+    return op_is_elementwise(op->kind) && !shape_is_tiny(&op->results.at[0]->shape);
 }
 
 static bool is_worth_batching(Batcher *t, bool *needs_guard)
@@ -363,7 +355,7 @@ static Value *summed_inside(Batcher *t, Builder *b, const Op *op)
 static Value *summed(Batcher *t, Builder *b, Value *value)
 {
     Value *sum = map_get(&t->sums, value);
-    if (!sum && value->op && varies(t, value) && !is_tiny(&value->shape))
+    if (!sum && value->op && varies(t, value) && !shape_is_tiny(&value->shape))
         sum = summed_inside(t, b, value->op);
     if (!sum)
         sum = ir_reduce(b, OP_ADD, batched(t, b, value), AXES(0));
@@ -396,13 +388,24 @@ static Values batch_body(Batcher *t, Builder b)
     return results;
 }
 
+/* A `for` that carries nothing is a map, which the back end fuses with its neighbours. */
+static bool as_map(Builder *b, const Op *loop, Values *results)
+{
+    if (loop->kind != OP_FOR || loop->regions[0]->effects & EFFECT_PRINT)
+        return false;
+    *results = ir_map(b, loop->attributes.size, loop->regions[0], 0);
+    return true;
+}
+
 static bool batch(Builder *b, const Op *loop, Values *results)
 {
     Context *cx = b->cx;
     Batcher t = {cx, loop, loop->attributes.size, .values.cx = cx, .uniform.cx = cx};
     bool needs_guard = false;
-    if (loop->kind == OP_WHILE || carried_count(loop) > 0 || !is_worth_batching(&t, &needs_guard))
+    if (loop->kind == OP_WHILE || carried_count(loop) > 0)
         return false;
+    if (!is_worth_batching(&t, &needs_guard))
+        return as_map(b, loop, results);
     if (!needs_guard) {
         *results = batch_body(&t, *b);
         return true;

@@ -95,6 +95,15 @@ const Function *rewrite_loops(Context *cx, const Function *function, LoopRule ru
     return rewriter.changed ? rewritten : function;
 }
 
+bool shape_is_tiny(const Shape *shape)
+{
+    enum { MOST_ELEMENTS = 16 };
+    for (int k = 0; k < shape->rank; k++)
+        if (!size_proves_le(shape->dims[k], size_const(shape->dims[k]->cx, MOST_ELEMENTS)))
+            return false;
+    return shape_const_elements(shape) <= MOST_ELEMENTS;
+}
+
 bool is_view(const Op *op)
 {
     switch (op->kind) {

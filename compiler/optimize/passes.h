@@ -40,6 +40,8 @@ Values rebuild_loop(Cloner *c, Builder *b, const Op *loop, const Map *stacked);
 
 /* ---- Uses ---- */
 
+/* Whether it surely has so few elements that it belongs in registers. */
+bool shape_is_tiny(const Shape *shape);
 bool is_view(const Op *op);
 /* The arrays whose memory the op would take over if they had no later use. */
 Values overwritten_by(Context *cx, const Op *op);
