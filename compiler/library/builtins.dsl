@@ -6,10 +6,19 @@ _MISSING = ...
 
 
 def sum(iterable, /, start=0):
-    total = _ir.stretching(start)
+    total, is_first = _ir.stretching(start), True
     for item in iterable:
-        total = total + item
+        # Where the items' size is known only inside the loop, the first item must give it.
+        if _may_differ_in_size(total, item) and is_first:
+            total = start + item
+        else:
+            total = total + item
+        is_first = False
     return total
+
+
+def _may_differ_in_size(a, b):
+    return _ir.is_array(a) and _ir.is_array(b) and not _ir.known(a.shape == b.shape)
 
 
 def any(iterable, /):

@@ -17,7 +17,7 @@
 
 enum {
     SHORT_LOOP = 64,          /* unrolled to spare its results from becoming run-time values */
-    SHORT_LIST = MAX_RANK,    /* unrolled to keep the items of a list apart */
+    SHORT_LIST = MAX_RANK,    /* unrolled to keep items apart and sizes known */
     LONGEST_EXACT_LOOP = 256, /* unrolled if its constants would otherwise wrap */
     MOST_PASSES = 50,
     MOST_PEELED_TRIPS = 2,
@@ -462,6 +462,11 @@ static bool is_list_of_parts(const Form *form)
     return form->parts.at[0]->kind != FORM_NUMBER || !dtype_is_float(form->parts.at[0]->dtype);
 }
 
+static bool changes_size(const Form *form)
+{
+    return form->kind == FORM_ARRAY && form_has_varying_size(form);
+}
+
 static bool may_be_ragged(const Form *form)
 {
     return form->kind == FORM_ROWS && form_has_varying_size(form->parts.at[0]);
@@ -552,7 +557,8 @@ static void roll(Stager *st, void *state)
     remember_changes(st, r);
     if ((has_at_most(r->loop, SHORT_LOOP) &&
          (any_form(r, is_lost) || any_form(r, may_be_ragged))) ||
-        (has_at_most(r->loop, SHORT_LIST) && any_form(r, is_list_of_parts)))
+        (has_at_most(r->loop, SHORT_LIST) &&
+         (any_form(r, is_list_of_parts) || any_form(r, changes_size))))
         refuse(st, "not-constant", NULL, "this loop's results are needed at compile time");
     if (any_form(r, may_be_ragged))
         refuse_ragged_rows(st, r);
