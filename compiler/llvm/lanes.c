@@ -93,14 +93,31 @@ static void emit_trips(Emitter *e, const LaneLoop *l, Lanes lanes, const Memory 
                    l->position);
 }
 
-static LLVMValueRef guard_at(Emitter *e, const LaneLoop *l, const Guard *guard,
-                             LLVMValueRef counter)
+static LLVMValueRef compare_at(Emitter *e, const LaneLoop *l, const Guard *guard, OpKind comparison, LLVMValueRef counter)
 {
     e->lanes.variation = l->variation;
-    LLVMValueRef left = emit_size_at(e, guard->left, counter),
-                 right = emit_size_at(e, guard->right, counter);
+    LLVMValueRef left = emit_size_at(e, guard->left, counter), right = emit_size_at(e, guard->right, counter);
     e->lanes.variation = NULL;
-    return emit_op(e, guard->comparison, DT_I64, LLVM_VALUES(left, right));
+    return emit_op(e, comparison, DT_I64, LLVM_VALUES(left, right));
+}
+
+/* Whether the trips from `first` to `last` can be bulk, and then the value of the guard's condition. */
+static LLVMValueRef test_guard(Emitter *e, const LaneLoop *l, const Guard *guard, LLVMValueRef first, LLVMValueRef last,
+                               LLVMValueRef *value)
+{
+    LLVMBuilderRef b = e->builder;
+    if (guard->comparison == OP_EQ || guard->comparison == OP_NE) {
+        *value = l_scalar(e, DT_BOOL, (Scalar){.i = guard->comparison == OP_NE});
+        LLVMValueRef below = compare_at(e, l, guard, OP_LT, first);
+        below = LLVMBuildAnd(b, below, compare_at(e, l, guard, OP_LT, last), "");
+        LLVMValueRef not_above = compare_at(e, l, guard, OP_LE, first);
+        not_above = LLVMBuildOr(b, not_above, compare_at(e, l, guard, OP_LE, last), "");
+        return LLVMBuildOr(b, below, LLVMBuildNot(b, not_above, ""), "");
+    }
+    LLVMValueRef at_first = compare_at(e, l, guard, guard->comparison, first);
+    LLVMValueRef at_last = compare_at(e, l, guard, guard->comparison, last);
+    *value = guard->must_hold ? l_scalar(e, DT_BOOL, (Scalar){.i = 1}) : at_first;
+    return emit_op(e, guard->must_hold ? OP_AND : OP_EQ, DT_BOOL, LLVM_VALUES(at_first, at_last));
 }
 
 static void emit_bulk(Emitter *e, const LaneLoop *l, int width, const Memory *reductions,
@@ -114,15 +131,10 @@ static void emit_bulk(Emitter *e, const LaneLoop *l, int width, const Memory *re
     LLVMValueRef fits = LLVMBuildICmp(b, LLVMIntSLT, last, l->end, "");
     Lanes lanes = {width, l->variation, first, .guards = l->guards};
     FOR_EACH (guard, l->guards->all) {
-        LLVMValueRef at_first = guard_at(e, l, &guard, first),
-                     at_last = guard_at(e, l, &guard, last);
-        fits = LLVMBuildAnd(
-            b, fits,
-            emit_op(e, guard.must_hold ? OP_AND : OP_EQ, DT_BOOL, LLVM_VALUES(at_first, at_last)),
-            "");
+        LLVMValueRef value;
+        fits = LLVMBuildAnd(b, fits, test_guard(e, l, &guard, first, last, &value), "");
         if (guard.condition)
-            map_put(e->cx, &lanes.uniform, guard.condition,
-                    guard.must_hold ? l_scalar(e, DT_BOOL, (Scalar){.i = 1}) : at_first);
+            map_put(e->cx, &lanes.uniform, guard.condition, value);
     }
     l_continue_if(e, fits, after);
     emit_trips(e, l, lanes, reductions);

@@ -150,6 +150,15 @@ static void emit_if(Emitter *e, const Stmt *stmt)
 
 /* ---- Loops ---- */
 
+static void unmask_confined(Emitter *e, const Stmt *loop)
+{
+    FOR_EACH (stmt, loop->block->stmts) {
+        const Buffer *buffer = stmt->kind == STMT_DECLARE ? stmt->accesses.at[0].buffer : NULL;
+        if (buffer && is_confined_to(e->lanes.variation, buffer, loop->blocks[0]))
+            ((Memory *)map_get(&e->memories, buffer))->mask = e->lanes.mask;
+    }
+}
+
 /* A loop whose trips run one after another, although lanes may take different numbers of them. */
 static void emit_loop(Emitter *e, const Stmt *stmt)
 {
@@ -169,8 +178,10 @@ static void emit_loop(Emitter *e, const Stmt *stmt)
     LLVMBuildCondBr(b, enters, body, done);
     l_enter(e, body);
     LLVMValueRef trip = LLVMBuildPhi(b, LLVMTypeOf(zero), ""), outer_mask = e->lanes.mask;
-    if (is_divergent)
+    if (is_divergent) {
         e->lanes.mask = LLVMBuildPhi(b, LLVMTypeOf(starts), "");
+        unmask_confined(e, stmt);
+    }
     bind_value(e, loop->counter, emit_op(e, OP_ADD, DT_I64, LLVM_VALUES(begin, trip)));
     emit_block(e, stmt->blocks[0]);
 

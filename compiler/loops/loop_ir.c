@@ -95,6 +95,8 @@ static void capture_value(void *captures, Stmt *value)
 {
     if (value->kind != STMT_CONSTANT)
         capture(captures, (LoopParam){.scalar = value}, value->block);
+    if (value->kind == STMT_INDEX) /* guards may read it as a size */
+        stmt_visit_inputs(value, capture_value, captures);
 }
 
 static void capture_inputs(void *captures, Stmt *stmt)
@@ -108,6 +110,41 @@ static void capture_inputs(void *captures, Stmt *stmt)
 void block_add_captures(Context *cx, const Block *block, LoopParams *params)
 {
     block_walk(block, capture_inputs, &(Captures){cx, block, .params = params});
+}
+
+typedef struct {
+    Context *cx;
+    Map used;
+} Sweep;
+
+static void mark_used(void *state, Stmt *input)
+{
+    Sweep *sweep = state;
+    map_put(sweep->cx, &sweep->used, input, input);
+}
+
+static void sweep_block(Sweep *sweep, Block *block)
+{
+    int first_kept = block->stmts.count;
+    FOR_EACH_REVERSED (stmt, block->stmts) {
+        if (stmt_has_value(stmt) && !map_get(&sweep->used, stmt))
+            continue;
+        block->stmts.at[--first_kept] = stmt;
+        stmt_visit_inputs(stmt, mark_used, sweep);
+        for (int i = 0; i < COUNT_OF(stmt->blocks) && stmt->blocks[i]; i++)
+            sweep_block(sweep, stmt->blocks[i]);
+    }
+    if (first_kept)
+        block->stmts = (Stmts){block->stmts.at + first_kept, block->stmts.count - first_kept, 0};
+    block->known = (Map){0};
+}
+
+void loop_sweep(Context *cx, LoopFunction *function)
+{
+    Sweep sweep = {.cx = cx};
+    if (function->result)
+        mark_used(&sweep, function->result);
+    sweep_block(&sweep, function->body);
 }
 
 Shape place_shape(const Access *place)

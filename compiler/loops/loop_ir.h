@@ -172,6 +172,9 @@ void block_add_captures(Context *cx, const Block *block, LoopParams *params);
 /* The number of statements at any depth. */
 int block_length(const Block *block);
 
+/* Drops the values that nothing uses. */
+void loop_sweep(Context *cx, LoopFunction *function);
+
 /* The shape of the subarray. */
 Shape place_shape(const Access *place);
 /* The same elements under another shape. */

@@ -267,8 +267,9 @@ void schedule_for_cpu(Context *cx, LoopFunction *function, const Processor *proc
                       bool optimize)
 {
     Scheduler s = {.cx = cx, .processor = processor, .optimize = optimize};
-    if (optimize)
-        find_independent_loops(cx, function->body);
+    loop_sweep(cx, function);
+ if (optimize) find_independent_loops(cx, function->body);
     give_lanes_in_block(&s, function->body);
     schedule_block(&s, function->body, optimize);
+    loop_sweep(cx, function);
 }

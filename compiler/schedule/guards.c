@@ -54,7 +54,8 @@ static bool add_condition(Guards *guards, const Stmt *condition, bool must_hold)
     Stmt *x = condition->operands.at[0], *y = vec_last(condition->operands);
     if (condition->op == OP_AND)
         return add_condition(guards, x, must_hold) + add_condition(guards, y, must_hold) == 2;
-    return (condition->op == OP_LT || condition->op == OP_LE) &&
+    bool is_equality = condition->op == OP_EQ || condition->op == OP_NE;
+    return op_info(condition->op)->class == CLASS_COMPARISON && (!is_equality || !must_hold || condition->op == OP_NE) &&
            add_guard(guards, (Guard){condition->op, known_size(guards, x), known_size(guards, y),
                                      condition, must_hold});
 }
@@ -86,13 +87,14 @@ static void find_guards(void *state, Stmt *stmt)
 {
     Guards *guards = state;
     if (stmt->kind == STMT_CHECK || stmt->kind == STMT_IF) {
-        add_condition(guards, stmt->operands.at[0],
-                      !stmt->blocks[1] || !stmt->blocks[1]->stmts.count);
+        const Stmt *condition = stmt->operands.at[0];
+        bool is_usual = !stmt->blocks[1] || (!stmt->blocks[1]->stmts.count && condition->op != OP_EQ);
+        add_condition(guards, condition, is_usual);
     } else if (stmt->kind == STMT_COMPUTE && (stmt->op == OP_SELECT || stmt->op == OP_MOD) &&
                varies(guards->variation, stmt)) {
         const Size *index = unwrapped(guards, stmt);
-        if (index)
-            map_put(guards->variation->cx, &guards->linear, stmt, index);
+        if (index) map_put(guards->variation->cx, &guards->linear, stmt, index);
+        else if (stmt->op == OP_SELECT) add_condition(guards, stmt->operands.at[0], false);
     }
 }
 

@@ -7,7 +7,7 @@
 #include "schedule/variation.h"
 
 typedef struct {
-    OpKind comparison; /* LT or LE */
+    OpKind comparison; /* LT or LE; or EQ or NE, whose sides must differ in all lanes */
     const Size *left, *right;
     const Stmt *condition; /* that has its value, or NULL */
     bool must_hold;        /* otherwise it only has to be the same in all lanes */

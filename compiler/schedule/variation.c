@@ -32,6 +32,33 @@ const Size *lane_stride(const Variation *v, const Size *size)
     return is_linear && !size_varies(v, slope) && !size_varies(v, rest) ? slope : NULL;
 }
 
+bool is_confined_to(const Variation *v, const Buffer *buffer, const Block *loop_body)
+{
+    const Stmt *last = map_get(&v->confined, buffer);
+    return last && last->loop && last->blocks[0] == loop_body && buffer->kind == BUFFER_LOCAL;
+}
+
+typedef struct {
+    Variation *variation;
+    const Stmt *outermost;
+} Mentions;
+
+static void note_mentions(void *state, Stmt *stmt)
+{
+    const Mentions *m = state;
+    FOR_EACH (access, stmt->accesses)
+        if (access.buffer->scope == m->outermost->block)
+            map_put(m->variation->cx, &m->variation->confined, access.buffer, m->outermost);
+}
+
+static void find_last_mentions(void *v, Stmt *stmt)
+{
+    Mentions mentions = {v, stmt};
+    note_mentions(&mentions, stmt);
+    for (int i = 0; i < COUNT_OF(stmt->blocks) && stmt->blocks[i]; i++)
+        block_walk(stmt->blocks[i], note_mentions, &mentions);
+}
+
 /* ---- Propagation ---- */
 
 static void mark(Variation *v, const void *thing)
@@ -59,7 +86,7 @@ static void propagate_memory(Variation *v, const Stmt *stmt, bool inputs_vary, c
         const Buffer *buffer = access.buffer;
         bool is_private = block_contains(v->body, buffer->scope);
         /* Whether some lanes that can see the buffer skip this statement. */
-        bool is_partial = masked && !block_contains(masked, buffer->scope);
+        bool is_partial = masked && !block_contains(masked, buffer->scope) && !is_confined_to(v, buffer, masked);
         if (stmt->kind == STMT_STORE || stmt->kind == STMT_COMBINE) {
             if (is_private && (inputs_vary || is_partial))
                 mark(v, buffer);
@@ -95,7 +122,8 @@ static void propagate(Variation *v, const Block *block, const Block *masked)
 
 static const Variation *solve(Variation *v)
 {
-    while (v->changed && v->feasible) {
+    block_walk(v->body, find_last_mentions, v);
+ while (v->changed && v->feasible) {
         v->changed = false;
         propagate(v, v->body, NULL);
     }

@@ -9,7 +9,8 @@ typedef struct {
     const Stmt *counter; /* NULL in a function, where the parameters vary */
     const Block *body;
     Map varying;   /* values and buffers */
-    bool feasible; /* nothing in the body needs to be done a lane at a time */
+    Map confined; /* from a buffer to the last statement of its scope that mentions it */
+ bool feasible; /* nothing in the body needs to be done a lane at a time */
     bool changed;
 } Variation;
 
@@ -21,5 +22,7 @@ bool varies(const Variation *v, const void *thing);
 bool size_varies(const Variation *v, const Size *size);
 /* Whether some lanes may skip the blocks of an `if` or leave a loop before others. */
 bool diverges(const Variation *v, const Stmt *stmt);
+/* Whether the lanes that have left a loop will never read the buffer, so may go on writing it. */
+bool is_confined_to(const Variation *v, const Buffer *buffer, const Block *loop_body);
 /* The uniform step of a size from each lane to the next, or NULL if there is none. */
 const Size *lane_stride(const Variation *v, const Size *size);
