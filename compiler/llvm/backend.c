@@ -11,8 +11,9 @@
 #define TIDY "instcombine<no-verify-fixpoint>,simplifycfg"
 static const char optimizing_passes[] =
     "function(sroa,early-cse,simplifycfg),always-inline,globaldce,"
-    "function(early-cse," TIDY ",loop-mssa(loop-rotate,licm),loop(loop-deletion,loop-unroll-full),"
-    "sroa,gvn," TIDY ",loop-mssa(licm),adce)";
+    "function(early-cse," TIDY
+    ",loop-mssa(loop-rotate,licm),loop(indvars,loop-deletion,loop-unroll-full),"
+    "sroa,gvn,loop-load-elim," TIDY ",loop-mssa(licm),adce)";
 
 Backend *backend_for_machine(Context *cx, const char *module_name, const BackendOptions *options,
                              Machine machine)

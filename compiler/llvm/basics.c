@@ -205,16 +205,22 @@ void l_continue_if(const Emitter *e, LLVMValueRef condition, LLVMBasicBlockRef o
     l_enter(e, next);
 }
 
+void l_expect(const Emitter *e, LLVMValueRef choice, bool is_true)
+{
+    enum { ODDS = 1 << 20 };
+    LLVMMetadataRef weights[] = {
+        LLVMMDStringInContext2(e->llvm, "branch_weights", strlen("branch_weights")),
+        LLVMValueAsMetadata(l_i32(e, is_true ? ODDS : 1)),
+        LLVMValueAsMetadata(l_i32(e, is_true ? 1 : ODDS))};
+    LLVMSetMetadata(
+        choice, LLVMGetMDKindIDInContext(e->llvm, "prof", strlen("prof")),
+        LLVMMetadataAsValue(e->llvm, LLVMMDNodeInContext2(e->llvm, weights, COUNT_OF(weights))));
+}
+
 LLVMBasicBlockRef l_on_failure(const Emitter *e, LLVMValueRef failed)
 {
     LLVMBasicBlockRef fault = l_block(e, "fault"), next = l_block(e, "");
-    LLVMValueRef branch = LLVMBuildCondBr(e->builder, failed, fault, next);
-    LLVMMetadataRef weights[] = {
-        LLVMMDStringInContext2(e->llvm, "branch_weights", strlen("branch_weights")),
-        LLVMValueAsMetadata(l_i32(e, 1)), LLVMValueAsMetadata(l_i32(e, 1 << 20))};
-    LLVMSetMetadata(
-        branch, LLVMGetMDKindIDInContext(e->llvm, "prof", strlen("prof")),
-        LLVMMetadataAsValue(e->llvm, LLVMMDNodeInContext2(e->llvm, weights, COUNT_OF(weights))));
+    l_expect(e, LLVMBuildCondBr(e->builder, failed, fault, next), false);
     l_enter(e, fault);
     return next;
 }

@@ -53,6 +53,7 @@ typedef struct {
     LLVMValueRef mask;    /* NULL when all lanes are on; otherwise at least one is */
     const Guards *guards; /* that have been tested, or NULL */
     Map uniform;          /* from each of their conditions to its value in all lanes */
+    bool is_applied;      /* in a library kernel, whose branches and calls are for rare arguments */
     bool is_rare;         /* the ends of a loop, where size matters more than speed */
     bool is_aligned;      /* as in Loop */
 } Lanes;
@@ -136,6 +137,8 @@ void l_enter(const Emitter *e, LLVMBasicBlockRef block);
 void l_fall_into(const Emitter *e, LLVMBasicBlockRef block);
 /* Goes on in a new block if the condition holds, and otherwise branches. */
 void l_continue_if(const Emitter *e, LLVMValueRef condition, LLVMBasicBlockRef otherwise);
+/* Says that the condition of a branch or a select is nearly always as given. */
+void l_expect(const Emitter *e, LLVMValueRef choice, bool is_true);
 /* Goes on in a cold block if `failed`, and returns the block for the other case. */
 LLVMBasicBlockRef l_on_failure(const Emitter *e, LLVMValueRef failed);
 

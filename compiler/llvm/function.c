@@ -103,8 +103,9 @@ static LLVMValueRef define_applied(const Emitter *caller, const LoopFunction *fu
                                      dtype_name(function->result->dtype), width ? width : 1);
     Emitter e = begin_function(caller->backend, name, function->origin, function->result->dtype,
                                width, types);
-    e.lanes =
-        (Lanes){.width = width, .variation = width ? variation_of_function(cx, function) : NULL};
+    e.lanes = (Lanes){.width = width,
+                      .variation = width ? variation_of_function(cx, function) : NULL,
+                      .is_applied = true};
     ASSERT(!width || e.lanes.variation->feasible);
     for (int i = 0; i < types.count; i++)
         bind_value(&e, function->params.at[i].scalar,
@@ -125,7 +126,7 @@ static LLVMValueRef call_applied(const Emitter *e, const LoopFunction *function,
     return l_call(e, versions[width], arguments);
 }
 
-enum { LONGEST_INLINED = 150 };
+enum { LONGEST_INLINED = 200 };
 
 /* The lanes of a GPU's thread are separate registers, so they can branch for themselves. */
 static LLVMValueRef apply_by_lane(const Emitter *e, const LoopFunction *function,
@@ -156,7 +157,8 @@ LLVMValueRef emit_apply(Emitter *e, const Stmt *stmt)
     if (e->kernel)
         return apply_by_lane(e, stmt->callee, arguments, width);
     LLVMValueRef call = call_applied(e, stmt->callee, arguments, width);
-    if (width && !e->lanes.is_rare && block_length(stmt->callee->body) <= LONGEST_INLINED)
+    if (width && !e->lanes.is_rare && !e->lanes.is_applied &&
+        block_length(stmt->callee->body) <= LONGEST_INLINED)
         l_add_attribute(e, call, LLVMAttributeFunctionIndex, "alwaysinline");
     return call;
 }

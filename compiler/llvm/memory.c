@@ -134,8 +134,9 @@ typedef struct {
     const Size *stride;
     LLVMValueRef all;  /* otherwise, a vector of pointers */
     LLVMValueRef mask; /* of the lanes that may be touched, or NULL for all */
-    bool is_private;   /* the lanes that are off can be read, and written back */
-    int alignment;     /* in bytes */
+    bool is_local;
+    bool is_private; /* the lanes that are off can be read, and written back */
+    int alignment;   /* in bytes */
 } Target;
 
 static LLVMValueRef advance(const Emitter *e, LLVMTypeRef type, LLVMValueRef pointer,
@@ -157,6 +158,7 @@ static Target target_of(Emitter *e, const Access *access)
     const Size *offset = guarded_size(e->lanes.guards, access_offset(e->cx, access));
     Target t = {.dtype = access->buffer->dtype,
                 .type = l_memory_type(e, access->buffer->dtype),
+                .is_local = access->buffer->kind == BUFFER_LOCAL,
                 .width = e->lanes.width,
                 .stride = lane_stride(e->lanes.variation, offset),
                 .mask = e->lanes.mask};
@@ -300,7 +302,11 @@ LLVMValueRef emit_load(Emitter *e, const Access *access)
 
 static void store_run(const Emitter *e, const Target *t, LLVMValueRef pointer, LLVMValueRef value)
 {
-    LLVMSetAlignment(LLVMBuildStore(e->builder, value, pointer), (unsigned)t->alignment);
+    LLVMValueRef store = LLVMBuildStore(e->builder, value, pointer);
+    /* Or LLVM would make a masked store of a select between a new value and the old. */
+    LLVMSetVolatile(store, !t->is_local && l_width(value) && LLVMIsASelectInst(value) &&
+                               !e->kernel && !e->backend->machine.processor.has_masks);
+    LLVMSetAlignment(store, (unsigned)t->alignment);
 }
 
 /* A masked store is slow on many processors that lack mask registers, so it is the last resort. */

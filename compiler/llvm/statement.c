@@ -58,7 +58,12 @@ static LLVMValueRef emit_compute(const Emitter *e, const Stmt *stmt)
     if (stmt->op == OP_BITCAST)
         return LLVMBuildBitCast(e->builder, operands[0],
                                 l_vector_of(l_type(e, stmt->dtype), l_width(operands[0])), "");
-    return emit_op(e, stmt->op, from, (LlvmValues){operands, stmt->operands.count, 0});
+    LLVMValueRef result =
+        emit_op(e, stmt->op, from, (LlvmValues){operands, stmt->operands.count, 0});
+    /* As a branch, the wrapping of a negative index does not delay the access. */
+    if (stmt_wraps_index(stmt) && !l_width(result) && LLVMIsASelectInst(result))
+        l_expect(e, result, true);
+    return result;
 }
 
 static void emit_combine(Emitter *e, const Stmt *stmt)
@@ -112,8 +117,11 @@ static void emit_divergent_branch(Emitter *e, const Block *block, LLVMValueRef c
         emit_under_mask(e, block, mask);
         return;
     }
-    LLVMBasicBlockRef done = l_block(e, "joined");
-    l_continue_if(e, l_any(e, mask), done);
+    LLVMBasicBlockRef done = NULL;
+    if (e->lanes.is_applied)
+        done = l_on_failure(e, l_any(e, mask));
+    else
+        l_continue_if(e, l_any(e, mask), done = l_block(e, "joined"));
     emit_under_mask(e, block, mask);
     l_fall_into(e, done);
 }
@@ -135,8 +143,11 @@ static void emit_if(Emitter *e, const Stmt *stmt)
     LLVMValueRef condition = uniform_condition(e, stmt->operands.at[0]);
     if (!condition) {
         condition = emit_value(e, stmt->operands.at[0]);
-        emit_divergent_branch(e, stmt->blocks[0], condition);
-        emit_divergent_branch(e, stmt->blocks[1], LLVMBuildNot(e->builder, condition, ""));
+        LLVMValueRef masks[] = {condition, LLVMBuildNot(e->builder, condition, "")};
+        /* A trivial side goes first, so that the blends are skipped along with the other. */
+        int first = is_trivial(e, stmt->blocks[1]);
+        emit_divergent_branch(e, stmt->blocks[first], masks[first]);
+        emit_divergent_branch(e, stmt->blocks[!first], masks[!first]);
         return;
     }
     LLVMBasicBlockRef otherwise = l_block(e, "else"), done = l_block(e, "joined");

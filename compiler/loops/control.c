@@ -207,7 +207,10 @@ void lower_map(Lowering *l, const LoopBuilder *b, const Task *task, const Tile *
     const Op *op = task->op;
     Stmt *stmt = open_axis(b, task->axes.at, tile);
     stmt->blocks[0]->hoists = false;
-    bind_counter(l, op, stmt);
+    if (tile && size_is(tile->count, 1))
+        bind_scalar(l, op->regions[0]->params.at[0], loop_index(b, tile->begin));
+    else
+        bind_counter(l, op, stmt);
     Access *rows = NEW_ARRAY(b->cx, Access, op->results.count);
     for (int i = 0; i < op->results.count; i++) {
         Storage *storage = task->results.at[i];

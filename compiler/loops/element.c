@@ -68,7 +68,9 @@ Access storage_element(Lowering *l, Storage *storage, const Shape *shape, const 
     Index at = *index;
     if (storage->tile_axis >= 0) {
         dims.dims[storage->tile_axis] = place.shape.dims[storage->tile_axis];
-        at.at[storage->tile_axis] = size_sub(at.at[storage->tile_axis], storage->tile_begin);
+        const Size **row = &at.at[storage->tile_axis];
+        *row =
+            size_sub(*row, size_is(dims.dims[storage->tile_axis], 1) ? *row : storage->tile_begin);
     }
     Access element = place_reshaped(&place, &dims);
     for (int k = 0; k < at.rank; k++) {

@@ -144,6 +144,32 @@ static const Size *rows_per_tile(const LoopBuilder *b, const Kernel *kernel, int
     return loop_bounded_size(cx, rows, size_const(cx, 1), size_const(cx, most));
 }
 
+static bool has_recurrence(const Region *region)
+{
+    FOR_EACH (op, region->ops) {
+        if (op->kind == OP_FOR || op->kind == OP_WHILE)
+            return true;
+        for (int r = 0; r < COUNT_OF(op->regions) && op->regions[r]; r++)
+            if (has_recurrence(op->regions[r]))
+                return true;
+    }
+    return false;
+}
+
+/* Where a row has a recurrence, each lane should take a row through the whole kernel, with the
+ * temporaries of the lanes interleaved. Tiles of one row let the schedule do that. */
+static bool wants_lanes_across_rows(const Kernel *kernel)
+{
+    bool wants = false;
+    FOR_EACH (task, kernel->tasks) {
+        FOR_EACH (touch, task->touches)
+            if (touch_is_total(task, &touch) && touch.index.rank)
+                return false;
+        wants |= task->kind == TASK_MAP && has_recurrence(task->op->regions[0]);
+    }
+    return wants;
+}
+
 void begin_total(const LoopBuilder *b, const Stmt *loop, const Access *place, OpKind combiner)
 {
     loop_fill(b, place, op_identity(combiner, place->buffer->dtype));
@@ -155,13 +181,14 @@ static void lower_tiles(Lowering *l, const LoopBuilder *b, const Kernel *kernel)
     enum { MOST_ROWS = 128 }; /* also the longest run that a column sum adds in order */
     Context *cx = b->cx;
     const Size *extent = kernel->tasks.at[0]->axes.at[0].extent, *zero = size_const(cx, 0);
-    const Size *rows = rows_per_tile(b, kernel, MOST_ROWS);
+    const Size *rows =
+        wants_lanes_across_rows(kernel) ? size_const(cx, 1) : rows_per_tile(b, kernel, MOST_ROWS);
     Stmt *tiles = loop_index(b, size_ceildiv(extent, rows));
     Stmt *stmt = loop_open_range(b, loop_bounded_size(cx, tiles, zero, NULL));
     LoopBuilder inside = loop_inside(b, stmt, 0);
     Tile tile = {.row = kernel->row, .begin = size_mul(stmt->loop->counter->size, rows)};
     Stmt *count = loop_on_sizes(&inside, OP_MIN, rows, size_sub(extent, tile.begin));
-    tile.count = loop_bounded_size(cx, count, zero, rows);
+    tile.count = size_is(rows, 1) ? rows : loop_bounded_size(cx, count, zero, rows);
 
     FOR_EACH (task, kernel->tasks) {
         FOR_EACH (touch, task->touches) {

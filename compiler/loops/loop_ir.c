@@ -5,6 +5,17 @@ bool stmt_has_value(const Stmt *stmt)
     return stmt->kind <= STMT_LOAD;
 }
 
+bool stmt_wraps_index(const Stmt *stmt)
+{
+    if (stmt->kind != STMT_COMPUTE || stmt->op != OP_SELECT ||
+        stmt->operands.at[2]->kind == STMT_CONSTANT)
+        return false;
+    const Stmt *test = stmt->operands.at[0];
+    return test->kind == STMT_COMPUTE && test->op == OP_LE &&
+           test->operands.at[1] == stmt->operands.at[1] && test->operands.at[0]->size &&
+           size_is(test->operands.at[0]->size, 0);
+}
+
 bool block_contains(const Block *outer, const Block *inner)
 {
     while (inner && inner != outer)

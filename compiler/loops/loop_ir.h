@@ -160,6 +160,8 @@ struct LoopFunction {
 /* ---- Reading ---- */
 
 bool stmt_has_value(const Stmt *stmt);
+/* Whether it is `i if 0 <= i else ...`. */
+bool stmt_wraps_index(const Stmt *stmt);
 /* Whether `inner` is `outer` or lies within it. NULL lies within nothing. */
 bool block_contains(const Block *outer, const Block *inner);
 bool block_defines_size(const Block *block, const Size *size);

@@ -23,10 +23,14 @@ Stmt *open_axis(const LoopBuilder *b, const TaskAxis *axis, const Tile *tile)
     Stmt *stmt = loop_open_range(b, axis->extent);
     stmt->loop->independent = !axis->ordered;
     stmt->blocks[0]->hoists = true;
-    if (tile && axis->symbol == tile->row) {
+    if (!tile || axis->symbol != tile->row)
+        return stmt;
+    stmt->loop->count = tile->count;
+    /* A tile of one row is indexed by the tile's own counter, which may then get the lanes. */
+    if (size_is(tile->count, 1))
+        stmt->loop->counter->size = tile->begin;
+    else
         stmt->loop->begin = tile->begin;
-        stmt->loop->count = tile->count;
-    }
     return stmt;
 }
 
@@ -238,7 +242,9 @@ static Stmt *open_joined(NestBuilder *n, const LoopBuilder *b, int *depth)
     const TaskAxis *first = &nest->loops.at[*depth];
     int last = last_joined(nest, *depth), outer_axes = last - *depth;
     Stmt *stmt = open_axis(b, first, n->tile);
-    const Size *begin = stmt->loop->begin, *count = stmt->loop->count;
+    const Size *begin =
+                   n->tile && first->symbol == n->tile->row ? n->tile->begin : stmt->loop->begin,
+               *count = stmt->loop->count;
     for (int i = *depth + 1; i <= last; i++)
         count = size_mul(count, nest->loops.at[i].extent);
     bool takes_short_axes = n->nothing_unrolled && last == nest->loops.count - 1;

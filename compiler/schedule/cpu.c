@@ -1,6 +1,7 @@
 /* The schedule for processors. The outermost independent loop of a nest is cut into chunks for the
  * threads, as many as its work calls for; each chunk has partial results of its own, and those are
  * combined in order. Nothing depends on how many threads there are. */
+#include "loops/copy.h"
 #include "schedule/schedule.h"
 
 enum {
@@ -234,7 +235,28 @@ static const Size *work_for_threads(Context *cx, const Stmt *stmt)
     return size_proves_lt(work, size_const(cx, 2 * WORK_PER_CHUNK)) ? NULL : work;
 }
 
-static void schedule_block(Scheduler *s, Block *block, bool may_thread)
+/* A short loop that runs again and again gets a copy for when it has little work, with no call. */
+static void append_versioned(Scheduler *s, const LoopBuilder *b, Stmt *stmt, const Size *work)
+{
+    Stmt *is_small =
+        loop_open_if(b, loop_on_sizes(b, OP_LT, work, size_const(b->cx, 2 * WORK_PER_CHUNK)));
+    LoopBuilder small = loop_inside(b, is_small, 0), large = loop_inside(b, is_small, 1);
+    append_serial(s, &small, copy_detached(&(Copier){.cx = b->cx}, &small, stmt));
+    append_threaded(s, &large, stmt, work);
+    loop_append(b, is_small);
+}
+
+static bool is_short_innermost(const Stmt *stmt)
+{
+    enum { LONGEST = 12 };
+    FOR_EACH (inner, stmt->blocks[0]->stmts)
+        if (inner->blocks[0] || inner->kind == STMT_APPLY)
+            return false;
+    return block_length(stmt->blocks[0]) <= LONGEST;
+}
+
+/* `depth` counts the loops around the block. */
+static void schedule_block(Scheduler *s, Block *block, int depth, bool may_thread)
 {
     Stmts stmts = block->stmts;
     *block = (Block){.parent = block->parent};
@@ -242,9 +264,11 @@ static void schedule_block(Scheduler *s, Block *block, bool may_thread)
         LoopBuilder b = {s->cx, block, stmt->origin, stmt->kernel};
         const Size *work = may_thread ? work_for_threads(s->cx, stmt) : NULL;
         for (int i = 0; i < COUNT_OF(stmt->blocks) && stmt->blocks[i]; i++)
-            schedule_block(s, stmt->blocks[i],
+            schedule_block(s, stmt->blocks[i], depth + (stmt->loop != NULL),
                            may_thread && !work && !(stmt->loop && stmt->loop->lanes));
-        if (work)
+        if (work && depth >= 2 && is_short_innermost(stmt))
+            append_versioned(s, &b, stmt, work);
+        else if (work)
             append_threaded(s, &b, stmt, work);
         else if (stmt->loop)
             append_serial(s, &b, stmt);
@@ -268,8 +292,9 @@ void schedule_for_cpu(Context *cx, LoopFunction *function, const Processor *proc
 {
     Scheduler s = {.cx = cx, .processor = processor, .optimize = optimize};
     loop_sweep(cx, function);
- if (optimize) find_independent_loops(cx, function->body);
+    if (optimize)
+        find_independent_loops(cx, function->body);
     give_lanes_in_block(&s, function->body);
-    schedule_block(&s, function->body, optimize);
+    schedule_block(&s, function->body, 0, optimize);
     loop_sweep(cx, function);
 }

@@ -55,7 +55,8 @@ static bool add_condition(Guards *guards, const Stmt *condition, bool must_hold)
     if (condition->op == OP_AND)
         return add_condition(guards, x, must_hold) + add_condition(guards, y, must_hold) == 2;
     bool is_equality = condition->op == OP_EQ || condition->op == OP_NE;
-    return op_info(condition->op)->class == CLASS_COMPARISON && (!is_equality || !must_hold || condition->op == OP_NE) &&
+    return op_info(condition->op)->class == CLASS_COMPARISON &&
+           (!is_equality || !must_hold || condition->op == OP_NE) &&
            add_guard(guards, (Guard){condition->op, known_size(guards, x), known_size(guards, y),
                                      condition, must_hold});
 }
@@ -67,10 +68,8 @@ static const Size *unwrapped(Guards *guards, const Stmt *stmt)
     Stmt **operands = stmt->operands.at;
     if (stmt->op == OP_SELECT) {
         const Size *index = known_size(guards, operands[1]);
-        bool tests_sign = index && operands[0]->kind == STMT_COMPUTE && operands[0]->op == OP_LE &&
-                          operands[0]->operands.at[0]->size == zero &&
-                          known_size(guards, operands[0]->operands.at[1]) == index;
-        return tests_sign && add_condition(guards, operands[0], true) ? index : NULL;
+        return stmt_wraps_index(stmt) && index && add_condition(guards, operands[0], true) ? index
+                                                                                           : NULL;
     }
     const Size *index = known_size(guards, operands[0]), *period = known_size(guards, operands[1]);
     const Size *last = size_as_atom(guards->variation->counter->size)->high;
@@ -88,13 +87,16 @@ static void find_guards(void *state, Stmt *stmt)
     Guards *guards = state;
     if (stmt->kind == STMT_CHECK || stmt->kind == STMT_IF) {
         const Stmt *condition = stmt->operands.at[0];
-        bool is_usual = !stmt->blocks[1] || (!stmt->blocks[1]->stmts.count && condition->op != OP_EQ);
+        bool is_usual =
+            !stmt->blocks[1] || (!stmt->blocks[1]->stmts.count && condition->op != OP_EQ);
         add_condition(guards, condition, is_usual);
     } else if (stmt->kind == STMT_COMPUTE && (stmt->op == OP_SELECT || stmt->op == OP_MOD) &&
                varies(guards->variation, stmt)) {
         const Size *index = unwrapped(guards, stmt);
-        if (index) map_put(guards->variation->cx, &guards->linear, stmt, index);
-        else if (stmt->op == OP_SELECT) add_condition(guards, stmt->operands.at[0], false);
+        if (index)
+            map_put(guards->variation->cx, &guards->linear, stmt, index);
+        else if (stmt->op == OP_SELECT)
+            add_condition(guards, stmt->operands.at[0], false);
     }
 }
 

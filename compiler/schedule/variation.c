@@ -22,11 +22,18 @@ bool diverges(const Variation *v, const Stmt *stmt)
     return varies(v, stmt->operands.at[0]) || (stmt->loop && varies(v, stmt->loop->again));
 }
 
+static const Size *as_counter(void *counter, const Atom *symbol)
+{
+    return symbol->definition == counter ? symbol->definition->size : NULL;
+}
+
 const Size *lane_stride(const Variation *v, const Size *size)
 {
     const Size *slope, *rest;
     if (!size_varies(v, size))
         return size_const(size->cx, 0);
+    /* Several symbols may stand for the counter. */
+    size = size_substitute(size, as_counter, (void *)v->counter);
     bool is_linear =
         v->counter && size_split_linear(size, size_as_atom(v->counter->size), &slope, &rest);
     return is_linear && !size_varies(v, slope) && !size_varies(v, rest) ? slope : NULL;
@@ -86,7 +93,8 @@ static void propagate_memory(Variation *v, const Stmt *stmt, bool inputs_vary, c
         const Buffer *buffer = access.buffer;
         bool is_private = block_contains(v->body, buffer->scope);
         /* Whether some lanes that can see the buffer skip this statement. */
-        bool is_partial = masked && !block_contains(masked, buffer->scope) && !is_confined_to(v, buffer, masked);
+        bool is_partial =
+            masked && !block_contains(masked, buffer->scope) && !is_confined_to(v, buffer, masked);
         if (stmt->kind == STMT_STORE || stmt->kind == STMT_COMBINE) {
             if (is_private && (inputs_vary || is_partial))
                 mark(v, buffer);
@@ -123,7 +131,7 @@ static void propagate(Variation *v, const Block *block, const Block *masked)
 static const Variation *solve(Variation *v)
 {
     block_walk(v->body, find_last_mentions, v);
- while (v->changed && v->feasible) {
+    while (v->changed && v->feasible) {
         v->changed = false;
         propagate(v, v->body, NULL);
     }
