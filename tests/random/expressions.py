@@ -1,6 +1,7 @@
 """Random expressions of a wanted shape. Each rule asks in turn for the operands that it needs, and
 a leaf that no variable provides becomes a new parameter of the program."""
 
+import re
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -58,6 +59,7 @@ class Scope:
     variables: list = field(default_factory=list)
     writable: list = field(default_factory=list)
     counters: list = field(default_factory=list)  # (name, the Dim that it stays below)
+    offsets: list = field(default_factory=list)  # such as `i + 1`, where that is in bounds
     dims: list = field(default_factory=list)  # sizes that come from values
     trips: tuple = ()  # the Dims of the enclosing loops and maps
     in_loop: bool = False
@@ -170,7 +172,11 @@ class Expressions:
         own = [name for name, bound in self.scope.counters if bound == dim]
         if own and self.chance(0.85):
             i = self.choose(own)
-            return self.choose([i, i, i, f"{i} - 1", f"-1 - {i}", f"{i} // 2"])
+            n = dim.size
+            near = [f"{i} - 1", f"max({i} - 2, 0)", f"min({i} + 1, {n} - 1)", f"({i} + 1) % {n}"]
+            far = [f"-1 - {i}", f"{n} - 1 - {i}", f"{i} // 2", f"2 * {i} % {n}"]
+            [options] = self.rng.choices([[i], near + self.scope.offsets * 3, far], [6, 3, 1])
+            return self.choose([option for option in options if re.search(rf"\b{i}\b", option)])
         if self.chance(0.3):
             return self.positions((), dim, 1).text
         return self.choose(["0", "-1", f"{dim.size} // 2"])
@@ -179,13 +185,19 @@ class Expressions:
         wrapped = f"({self.typed(shape, I64, depth)} % max({dim.size}, 1))"
         return Expr(f"({wrapped} - {dim.size})" if self.chance(0.2) else wrapped, shape, I64)
 
+    def element(self, array):
+        return array.moved(f"{{0}}[{', '.join(map(self.position, array.shape))}]", ())
+
     # The rules. Each takes a shape and the depth of its operands.
 
     def variable(self, shape, depth):
         matches = [v for v in self.scope.variables if v.shape == shape]
-        if matches and self.chance(0.8):
+        if matches and self.chance(0.4 if self.scope.counters else 0.8):
             return self.choose(matches[-3:])
         bounds = [bound for _, bound in self.scope.counters]
+        arrays = [v for v in self.scope.variables if v.shape and {*v.shape} <= {*bounds}]
+        if arrays and not shape and self.chance(0.6):
+            return self.element(self.choose(arrays[-3:]))
         if bounds and len(shape) < 2 and self.chance(0.6):
             return self.pick(shape, 0)
         for axis, dim in enumerate(shape):

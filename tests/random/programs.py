@@ -20,6 +20,7 @@ from model import (
     insert,
     on_axis,
     put,
+    shape_text,
     tuple_text,
     type_text,
 )
@@ -28,7 +29,7 @@ from model import (
 SMALL_SIZES = [1, 2, 2, 3, 3, 4, 5, 6, 7]
 SIZES = [1, 2, 3, 7, 8, 9, 15, 16, 17, 31, 33, 63, 64, 65, 127, 129, 257]
 LARGE_SIZES = [513, 1025, 2049, 4097, 8193, 16385, 32769, 65537, 131073, 262145]
-MAX_WORK, MAX_TRIPS = 1_200_000, 2500
+MAX_WORK, MAX_TRIPS = 1_200_000, 5000
 
 
 class Statements(Expressions):
@@ -52,6 +53,8 @@ class Statements(Expressions):
         compound = {
             self.branch: 1.5,
             self.for_range: 3,
+            self.loop_nest: 4,
+            self.total: 0.3,
             self.for_rows: 0.7,
             self.while_loop: 0.8,
             self.collect: 0.4,
@@ -198,21 +201,78 @@ class Statements(Expressions):
         with self.inside(**{"trips": (*self.scope.trips, dim), "in_loop": True} | changes):
             self.scope.counters.append((i, dim))
             if self.chance(0.25):
-                self.scope.dims.append(Dim(i, dim, (f":{i}", f"{dim.size} - {i}:")))
+                n = dim.size
+                parts = [
+                    Dim(i, dim, (f":{i}", f"{n} - {i}:")),
+                    Dim(f"({n} - {i} - 1)", dim, (f"{i} + 1:",)),
+                    Dim(f"min({n} - {i}, 3)", dim, (f"{i}:{i} + 3",)),
+                ]
+                self.scope.dims.append(self.choose(parts))
             yield i
 
     def loop_dim(self):
         written = [dim for v in self.scope.writable for dim in v.shape]
         return self.choose(written) if written and self.chance(0.7) else self.dim()
 
+    def loop_header(self, i, dim):
+        n = dim.size
+        ranges = [n, n, n, n, f"1, {n}", f"{n} - 1, -1, -1", f"0, {n}, 2"]
+        short = [f"1, {n} - 1", f"{n} - 1", f"{n} - 2, -1, -1"]
+        for outer, bound in self.scope.counters[:-1]:
+            ranges += [outer, f"{outer} + 1, {n}"] * (bound == dim)
+        chosen = self.choose(ranges + short)
+        self.scope.offsets += [f"{i} + 1"] * (chosen in short)
+        return f"for {i} in range({chosen}):"
+
     def for_range(self, nesting):
         dim = self.loop_dim()
-        n = dim.size
-        ranges = [n, n, n, n, f"1, {n}", f"{n} - 1, -1, -1", f"0, {n}, 2", f"1, {n} - 1"]
-        for outer, bound in self.scope.counters:
-            ranges += [outer, f"{outer} + 1, {n}"] * (bound == dim)
         with self.counting(dim) as i:
-            return [f"for {i} in range({self.choose(ranges)}):", *self.body(nesting)]
+            return [self.loop_header(i, dim), *self.body(nesting)]
+
+    def loop_nest(self, _):
+        """Loops over an array's axes that work on elements, as a C programmer would write them."""
+        shape = tuple(self.plain_dim() for _ in range(self.choose([1, 1, 2])))
+        lines = self.bind(self.owned(self.expr(shape, 1))) + self.bind(self.expr((), 0))
+        dims = [*shape, *[self.plain_dim()] * self.chance(0.3)]
+        return lines + self.nest(self.rng.sample(dims, len(dims)))
+
+    @contextmanager
+    def scalar_rules(self):
+        usual = self.rules
+        self.rules = {self.variable: 4, self.binary: 8, self.unary: 1, self.select: 1}
+        try:
+            yield
+        finally:
+            self.rules = usual
+
+    def nest(self, dims):
+        if not dims:
+            return [line for _ in range(self.rng.randint(1, 3)) for line in self.scalar_step()]
+        with self.counting(dims[0]) as i, self.scalar_rules():
+            header = self.loop_header(i, dims[0])
+            before = self.bind(self.expr((), 1)) if self.chance(0.4) else []
+            inner = self.nest(dims[1:])
+            after = self.scalar_step() if self.chance(0.4) else []
+        return [header, *indent(before + inner + after)]
+
+    def scalar_step(self):
+        target = self.choose(self.scope.writable[-4:])
+        place = self.element(target) if target.shape else target
+        value = self.typed((), place.dtype, 1)
+        extremum = f"{place} = {self.choose(['max', 'min'])}({place}, {value})"
+        lines = self.choose([[extremum], *[self.store(place, (), place.dtype)] * 4])
+        if self.chance(0.2):
+            lines = [f"if {self.test()}:", *indent(lines)]
+        return self.jump(0) + lines if self.chance(0.07) else lines
+
+    def total(self, _):
+        """The builtin `sum` of a comprehension. Its start fixes the type when there are no trips."""
+        dim, shape = self.dim(), self.shape()
+        with self.counting(dim) as i:
+            item = self.expr(shape, self.depth)
+        start = f"np.zeros({shape_text(shape)}, {type_text(item.dtype)})[()]"
+        text = f"sum(({item} for {i} in range({dim.size})), {start})"
+        return self.bind(Expr(text, shape, item.dtype))
 
     def for_rows(self, nesting):
         shape = (self.loop_dim(), *self.shape()[:1])
