@@ -3,18 +3,21 @@
 # make demo        compiles and runs an example
 # make test        lint, unit tests and the rest; `make lint FILES="a.c b.py"` checks some files
 # make format      rewrites the sources as lint wants them
+# make sanitize    tests again, with dslc and the programs that it builds under sanitizers
 # make bench       times dslc beside JAX, PyTorch and Numba
 # make install     into PREFIX (/usr/local); also uninstall
 # make dist        packs the sources into build/dslc-VERSION.tar.gz
 # make cross TRIPLE=aarch64-linux-gnu    builds the runtime that `dslc build --triple` needs
 #
-# Settings for one machine (CC, CFLAGS, LLVM_CONFIG, ...) may go in local.mk, which git ignores.
+# V=1 shows the commands. Settings for one machine (CC, LLVM_CONFIG, ...) may go in local.mk.
 -include local.mk
 
 VERSION := 0.1.0
 LLVM_VERSIONS := 22 21 20 19
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DELETE_ON_ERROR:
+$(V).SILENT:
+ANNOUNCE = $(if $(findstring s,$(firstword -$(MAKEFLAGS))),:,echo)
 
 ifneq ($(filter setup,$(MAKECMDGOALS)),)
 
@@ -25,7 +28,7 @@ setup:
 	.ci/setup $(if $(filter-out all demo install dist,$(GOALS)),test,build) $(LLVM_VERSIONS)
 	$(MAKE) $(GOALS)
 $(GOALS): setup
-	@:
+	:
 
 else
 
@@ -72,7 +75,7 @@ RUNTIME_COPIES := runtime/dsl.h runtime/shared.map $(wildcard runtime/core/*.h r
 RUNTIME := $(addprefix $(BUILD)/,runtime/libdsl.a runtime/runner.o $(RUNTIME_COPIES))
 UNITS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 
-.PHONY: all objects llvm clean cross demo venv test units lint format bench install uninstall dist
+.PHONY: all objects llvm clean cross demo venv test units sanitize lint format bench install uninstall dist
 
 all: $(BUILD)/dslc $(RUNTIME)
 
@@ -87,28 +90,30 @@ clean:
 # ---- The compiler ----
 
 $(BUILD)/dslc: $(MAIN_OBJECT) $(ARCHIVES)
+	$(ANNOUNCE) linking $@
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -o $@
 
 $(BUILD)/libdslc.a: $(COMPILER_OBJECTS) $(GENERATED_OBJECTS)
 
 $(BUILD)/objects/%.o: %.c | llvm $(GRAMMAR_HEADERS)
-	@mkdir -p $(@D)
+	mkdir -p $(@D)
+	$(ANNOUNCE) compiling $<
 	$(CC) $(COMPILER_FLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
 $(BUILD)/generated/%.o: $(BUILD)/generated/%.c | llvm $(GRAMMAR_HEADERS)
 	$(CC) $(COMPILER_FLAGS) $(CFLAGS) -Wno-unused-parameter -MMD -MP -c $< -o $@
 
 $(BUILD)/generated/lexer.c $(BUILD)/generated/lexer.h &: grammar/lexer.l
-	@mkdir -p $(@D)
+	mkdir -p $(@D)
 	flex --header-file=$(@D)/lexer.h -o $(@D)/lexer.c $<
 
 $(BUILD)/generated/parser.c $(BUILD)/generated/parser.h &: grammar/parser.y
-	@mkdir -p $(@D)
+	mkdir -p $(@D)
 	bison -Wall -Werror --header=$(@D)/parser.h -o $(@D)/parser.c $<
 
 # The folders are prerequisites so that removing a file counts as a change.
 $(BUILD)/generated/library.c: compiler/library/embed.awk $(LIBRARY_SOURCES) $(sort $(dir $(LIBRARY_SOURCES)))
-	@mkdir -p $(@D)
+	mkdir -p $(@D)
 	awk -f $< $(LIBRARY_SOURCES) >$@
 
 $(BUILD)/objects/compiler/dump/explorer.o: compiler/dump/explorer.html
@@ -120,18 +125,19 @@ $(BUILD)/librunner.a: $(RUNNER_OBJECTS)
 
 # One object with the libraries that it uses, so that programs link quickly and need none of them.
 $(BUILD)/runtime/runner.o: $(RUNNER_OBJECTS)
-	@mkdir -p $(@D)
+	mkdir -p $(@D)
 	$(CC) -r -nostdlib $^ -Wl,-Bstatic $(RUNNER_LIBRARIES) -o $@
 
 $(BUILD)/runtime/%: runtime/%
 	install -D -m 644 $< $@
 
 $(BUILD)/objects/runtime/%.o: runtime/%.c
-	@mkdir -p $(@D)
+	mkdir -p $(@D)
+	$(ANNOUNCE) compiling $<
 	$(CC) $(RUNTIME_FLAGS) $(RUNTIME_CFLAGS) -MMD -MP -c $< -o $@
 
 $(BUILD)/%.a:
-	@mkdir -p $(@D)
+	mkdir -p $(@D)
 	rm -f $@ && $(AR) rcsD $@ $^
 
 cross:
@@ -142,11 +148,13 @@ cross:
 # ---- Trying, testing and timing ----
 
 demo: all
+	$(ANNOUNCE) $(BUILD)/dslc run docs/examples/curve_fit.dsl
 	$(BUILD)/dslc run docs/examples/curve_fit.dsl
 
 venv: $(if $(filter .venv/%,$(PYTHON)),.venv/installed)
 
 .venv/installed: tests/requirements.txt
+	$(ANNOUNCE) installing $< into .venv
 	python3 -m venv .venv
 	.venv/bin/pip install --quiet --disable-pip-version-check --no-compile -r $<
 	touch $@
@@ -158,8 +166,25 @@ units: $(UNITS)
 	set -e; for unit in $^; do $$unit; done
 
 $(UNITS): $(BUILD)/%: $(BUILD)/objects/%.o $(ARCHIVES)
-	@mkdir -p $(@D)
+	mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -lcmocka -o $@
+
+# With DSL_SANITIZE, dslc instruments and links its programs to match, and the workspace marks the
+# bounds of its blocks. Libraries are left out, since their callers are not instrumented.
+SANITIZED := -O1 -g -DDSL_SANITIZE -fsanitize=address,undefined -fno-sanitize-recover=all
+THREAD_CHECKED := -O1 -g -fsanitize=thread
+SANITIZED_TESTS ?= tests $(addprefix --ignore=tests/test_,c_library.py driver.py python_module.py shipping.py)
+
+sanitize: venv
+	$(MAKE) BUILD=$(BUILD)/thread CFLAGS="$(THREAD_CHECKED)" RUNTIME_CFLAGS="$(THREAD_CHECKED)" \
+		$(BUILD)/thread/tests/unit/test_runtime
+	$(BUILD)/thread/tests/unit/test_runtime
+	$(MAKE) BUILD=$(BUILD)/address CFLAGS="$(SANITIZED)" RUNTIME_CFLAGS="$(SANITIZED)" all units
+	BUILD=$(BUILD)/address $(PYTHON) -m pytest --quiet --numprocesses $(JOBS) $(SANITIZED_TESTS)
+
+$(BUILD)/objects/runtime/core/workspace.o: override RUNTIME_CFLAGS += -fno-sanitize=address
+sanitize: export ASAN_OPTIONS = detect_leaks=0:allocator_may_return_null=1:exitcode=70
+sanitize: export UBSAN_OPTIONS = print_stacktrace=1:exitcode=70
 
 bench: all venv
 	$(PYTHON) -m pip install --quiet --disable-pip-version-check -r tests/bench/requirements.txt
@@ -184,17 +209,17 @@ CALLERS := docs/examples/embedding tests/bench/overhead tests/embedding
 CALLER_HEADERS := $(patsubst %.dsl,$(BUILD)/headers/%.h,$(wildcard $(CALLERS:=/*.dsl)))
 
 $(BUILD)/headers/%.h: %.dsl $(BUILD)/dslc $(RUNTIME)
-	@mkdir -p $(@D)
+	mkdir -p $(@D)
 	$(BUILD)/dslc build -O0 $< -o $(@:.h=.o)
 
 .PHONY: $(TIDY)
 $(filter $(patsubst %,tidy/%/%,$(CALLERS)),$(TIDY)): $(CALLER_HEADERS)
 $(TIDY): tidy/%: $(GRAMMAR_HEADERS) llvm venv
-	@$(LLVM_TOOLS)/clang-tidy --quiet $* -- $(COMPILER_FLAGS) -I$(BUILD)/headers/$(*D) \
+	$(LLVM_TOOLS)/clang-tidy --quiet $* -- -fno-caret-diagnostics $(COMPILER_FLAGS) -I$(BUILD)/headers/$(*D) \
 		$(if $(filter runtime/python/%,$*),$(PYTHON_FLAGS))
 
 lint: $(TIDY) llvm venv
-	@$(if $(C_FILES),$(CLANG_FORMAT) --dry-run --Werror $(C_FILES))
+	$(if $(C_FILES),$(CLANG_FORMAT) --dry-run --Werror $(C_FILES))
 	$(if $(PYTHON_FILES),$(PYTHON) -m ruff check --quiet $(PYTHON_FILES))
 	$(if $(PYTHON_FILES),$(PYTHON) -m ruff format --quiet --diff $(PYTHON_FILES))
 	$(if $(TYPED_FILES),$(PYTHON) -m mypy $(TYPED_FILES))
@@ -226,10 +251,11 @@ uninstall: $(if $(filter install,$(MAKECMDGOALS)),all)
 	rm -rf $(foreach path,bin/dslc lib/dslc include/dsl.h lib/pkgconfig/dslc.pc $(MANUAL) $(COMPLETION),$(ROOT)/$(path))
 
 dist:
-	@mkdir -p $(BUILD)
+	mkdir -p $(BUILD)
 	tar --create --gzip --file $(BUILD)/dslc-$(VERSION).tar.gz --transform 's,^,dslc-$(VERSION)/,S' \
 		--sort=name --owner=0 --group=0 --exclude=__pycache__ compiler runtime grammar tests docs \
 		$(wildcard Makefile *.md .ci .clang-* .gitignore .mypy.ini .ruff.toml)
+	$(ANNOUNCE) wrote $(BUILD)/dslc-$(VERSION).tar.gz
 
 -include $(OBJECTS:.o=.d) $(patsubst $(BUILD)/%,$(BUILD)/objects/%.d,$(UNITS))
 

@@ -42,7 +42,7 @@ static void *compile(void *argument)
 {
     const Invocation *invocation = argument;
     report_crashes();
-    exit(commands_run(context_new(), invocation->words, &invocation->signal_mask));
+exit(commands_run(context_new(), invocation->words, &invocation->signal_mask));
 }
 
 /* One that is being ignored, as under nohup, stays so. */

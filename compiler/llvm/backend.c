@@ -100,6 +100,9 @@ static void optimize_module(const Backend *backend)
 
     LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
     const char *passes = backend->options.optimize ? optimizing_passes : "function(sroa)";
+#ifdef DSL_SANITIZE
+    passes = string_printf(backend->cx, "%s,asan", passes);
+#endif
     LLVMErrorRef error = LLVMRunPasses(backend->module, passes, backend->machine.machine, options);
     if (error)
         BUG("%s", LLVMGetErrorMessage(error));

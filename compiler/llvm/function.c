@@ -16,6 +16,10 @@ static void add_target_attributes(const Emitter *e)
     LLVMAddTargetDependentFunctionAttr(e->function, "min-legal-vector-width", bits);
     LLVMAddTargetDependentFunctionAttr(e->function, "probe-stack", "inline-asm");
     LLVMAddTargetDependentFunctionAttr(e->function, "no-builtins", "");
+    l_add_attribute(e, e->function, LLVMAttributeFunctionIndex, "nounwind");
+#ifdef DSL_SANITIZE
+    l_add_attribute(e, e->function, LLVMAttributeFunctionIndex, "sanitize_address");
+#endif
 }
 
 Emitter emitter_for_function(Backend *backend, const char *name, const Origin *origin,

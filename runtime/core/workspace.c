@@ -49,6 +49,30 @@ typedef struct dsl_result_block {
     struct dsl_result_block *next;
 } ResultBlock;
 
+/* Tells AddressSanitizer which bytes are the caller's. Headers lie outside those, so the Makefile
+ * does not instrument this file. */
+#ifdef DSL_SANITIZE
+#include <sanitizer/asan_interface.h>
+#define ALLOW __asan_unpoison_memory_region
+#define FORBID __asan_poison_memory_region
+#else
+#define ALLOW(start, bytes) ((void)(start), (void)(bytes))
+#define FORBID ALLOW
+#endif
+
+static void *hand_out(Block *block, int64_t bytes)
+{
+    FORBID(block, block->bytes);
+    ALLOW(block + 1, (size_t)bytes);
+    return block + 1;
+}
+
+static void unmap_segment(Segment *segment)
+{
+    ALLOW(segment, segment->bytes);
+    munmap(segment, segment->bytes);
+}
+
 static size_t round_up(size_t bytes, size_t unit)
 {
     return (bytes + unit - 1) / unit * unit;
@@ -159,7 +183,7 @@ static Segment *add_segment(dsl_workspace *space, size_t bytes)
         Segment *segment = *link;
         if (segment->bytes > FIRST_SEGMENT && segment_is_clear(segment)) {
             *link = segment->next;
-            munmap(segment, segment->bytes);
+            unmap_segment(segment);
         } else {
             link = &segment->next;
         }
@@ -218,7 +242,7 @@ __attribute__((noinline)) static void *alloc_new(dsl_worker *worker, int64_t byt
         return out_of_memory(worker, bytes, location);
     Block *block = bytes <= SMALL_LIMIT ? cut_small(&worker->space, (size_t)bytes)
                                         : take_large(&worker->space, (size_t)bytes);
-    return block ? block + 1 : out_of_memory(worker, bytes, location);
+    return block ? hand_out(block, bytes) : out_of_memory(worker, bytes, location);
 }
 
 void *dsl_alloc(dsl_worker *worker, int64_t bytes, const char *location)
@@ -228,7 +252,7 @@ void *dsl_alloc(dsl_worker *worker, int64_t bytes, const char *location)
         Block *block = *list;
         if (block) {
             *list = block->next;
-            return block + 1;
+return hand_out(block, bytes);
         }
     }
     return alloc_new(worker, bytes, location);
@@ -239,6 +263,7 @@ void dsl_free(dsl_worker *worker, void *block)
     if (!block)
         return;
     Block *header = (Block *)block - 1;
+FORBID(header, header->bytes);
     if (header->segment) {
         segment_give_back(header);
     } else {
@@ -254,7 +279,7 @@ void *dsl_grow(dsl_worker *worker, void *block, int64_t kept, int64_t bytes, con
         return dsl_alloc(worker, bytes, location);
     int64_t capacity = (int64_t)(((Block *)block - 1)->bytes - sizeof(Block));
     if (bytes <= capacity)
-        return block;
+return hand_out((Block *)block - 1, bytes);
     void *grown = dsl_alloc(worker, bytes > 2 * capacity ? bytes : 2 * capacity, location);
     if (grown) {
         memcpy(grown, block, (size_t)kept);
@@ -297,6 +322,6 @@ void dsl_workspace_release(dsl_workspace *space)
     while (space->segments) {
         Segment *segment = space->segments;
         space->segments = segment->next;
-        munmap(segment, segment->bytes);
+        unmap_segment(segment);
     }
 }
