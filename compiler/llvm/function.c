@@ -16,7 +16,6 @@ static void add_target_attributes(const Emitter *e)
     LLVMAddTargetDependentFunctionAttr(e->function, "min-legal-vector-width", bits);
     LLVMAddTargetDependentFunctionAttr(e->function, "probe-stack", "inline-asm");
     LLVMAddTargetDependentFunctionAttr(e->function, "no-builtins", "");
-    l_add_attribute(e, e->function, LLVMAttributeFunctionIndex, "nounwind");
 #ifdef DSL_SANITIZE
     l_add_attribute(e, e->function, LLVMAttributeFunctionIndex, "sanitize_address");
 #endif
