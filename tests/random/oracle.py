@@ -15,7 +15,7 @@ from reference import dslref
 
 ELEMENTARY = {"exp", "log", "sin", "cos", "tanh"}
 REORDERED = {"sum", "mean", "var", "prod", "cumsum", "einsum", "vdot"}
-NOISE_ULPS, TRIALS, MARGIN, STEP = 8, 12, 8, 1e-6
+NOISE_ULPS, TRIALS, MARGIN, STEP = 8, 12, 8, 2e-5
 
 
 class Unjudged(Exception):
@@ -68,6 +68,7 @@ class Run:
 
     def __init__(self, rng=None):
         self.rng = rng
+        self.side = rng and rng.choice([-1, 1])
 
     def disturb(self, value, floor):
         if self.rng is None or np.asarray(value).dtype.kind != "f" or isinstance(value, int):
@@ -97,7 +98,7 @@ class Run:
             return (values[0] - values[1]) / ((ahead - behind) * STEP), values[0]
 
         if self.rng:
-            slope, value = difference(self.rng.choice([-1, 1]), 0)
+            slope, value = difference(self.side, 0)
             return self.disturb(np.float64(slope), (1 + abs(value)) / STEP)
         (slope, value), (wider, _) = difference(1, -1), difference(3, -3)
         steady = abs(slope - wider) < 1e-4 * (1 + abs(slope)) and abs(value) < 1e9
@@ -108,6 +109,7 @@ class Run:
     def results(self, code, arguments):
         scope = dslref.looping_transforms(np) | {
             "_inexact": self.inexact,
+            "checkpoint": lambda f: f,
             "_term": self.term,
             "_slope": self.slope,
             "_matmul": np.matmul,

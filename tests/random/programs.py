@@ -346,14 +346,20 @@ class Statements(Expressions):
         return ["@vectorize", *lines, *self.bind(value)]
 
     def derivative(self, nesting):
-        """A slope in some direction, by either mode, at a point that is off the inputs' grid."""
+        """A first or second slope, by any modes, at a point that is off the inputs' grid."""
         shape = self.shape()
-        point, direction = (self.typed(shape, F64, 0).moved("np.clip({0}, -9, 9)", shape) for _ in "pd")
+        point, direction = (
+            self.typed(shape, F64, 0).moved("np.clip({0}, -9, 9)", shape) for _ in "pd"
+        )
         start = f"{point} * 0.731 + 0.123"
         lines, name, _ = self.function([direction], nesting, result=((), F64))
-        forward = f"jvp({name}, ({start},), ({direction},))[1]"
-        reverse = f"np.vdot(grad({name})({start}), {direction})"
-        return lines + self.bind(Expr(self.choose([forward, reverse, reverse]), (), F64))
+        modes = ["jvp({f}, ({x},), ({v},))[1]", *["np.vdot(grad({f})({x}), {v})"] * 2]
+        if self.chance(0.2):
+            name = f"checkpoint({name})"
+        if self.chance(0.3):
+            name = f"lambda at: {self.choose(modes).format(f=name, x='at', v=direction)}"
+        slope = self.choose(modes).format(f=name, x=start, v=direction)
+        return lines + self.bind(Expr(slope, (), F64))
 
     def program(self):
         lines = self.block(self.rng.randint(1, 7), self.choose([1, 2, 2, 3]))
