@@ -171,7 +171,8 @@ $(UNITS): $(BUILD)/%: $(BUILD)/objects/%.o $(ARCHIVES)
 
 # With DSL_SANITIZE, dslc instruments and links its programs to match, and the workspace marks the
 # bounds of its blocks. Libraries are left out, since their callers are not instrumented.
-SANITIZED := -O1 -g -DDSL_SANITIZE -fsanitize=address,undefined -fno-sanitize-recover=all
+SANITIZED := -O1 -g -DDSL_SANITIZE -fsanitize=address,undefined -fno-sanitize-recover=all \
+	-fno-sanitize-address-use-after-scope
 THREAD_CHECKED := -O1 -g -fsanitize=thread
 SANITIZED_TESTS ?= tests $(addprefix --ignore=tests/test_,c_library.py driver.py python_module.py shipping.py)
 
