@@ -61,7 +61,7 @@ SAMPLES = {
     "plain": [sample(4, 5, 2), sample(7, 6, 9)],
     "special": [sample(4, 17, 4, special=True), sample(5, 4, 7, special=True)],
     "empty": [sample(0, 4, 0), sample(3, 0, 2)],
-    "long": [sample(35, 70, 4)],
+    "long": [sample(35, 170, 4)],
 }
 
 

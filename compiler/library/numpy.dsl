@@ -14,11 +14,13 @@ from numpy.joining import (
     append, block, column_stack, concatenate, concatenate as concat, delete, dstack, hstack, insert, pad,
     repeat, roll, stack, tile, vstack,
 )
+from numpy.loops import apply_along_axis
 from numpy.making import (
     arange, array, asarray, asarray as asanyarray, ascontiguousarray, astype, copy, diag, diagflat, empty,
     empty_like, eye, fill_diagonal, fromfunction, full, full_like, geomspace, identity, indices, linspace,
     logspace, meshgrid, ones, ones_like, tri, tril, triu, vander, zeros, zeros_like,
 )
+from numpy.notation import c_, mgrid, ogrid, r_, s_
 from numpy.products import (
     convolve, correlate, cross, dot, inner, kron, matmul, matvec, outer, polyval, tensordot, vdot, vecdot,
 )
@@ -95,9 +97,7 @@ def __getattr__(name):
         )
     if name in ("vectorize", "frompyfunc"):
         raise NotImplementedError(f"np.{name} is not supported", "use @vectorize, which needs no import")
-    if name in ("r_", "c_", "mgrid", "ogrid", "s_"):
-        raise NotImplementedError(
-            f"np.{name} is not supported", "use np.concatenate, np.column_stack, np.meshgrid or slice()"
-        )
+    if name in ("ndindex", "ndenumerate", "nditer"):
+        raise NotImplementedError(f"np.{name} is not supported", "nest a loop over a range for each axis")
     if name == "trapz":
         raise AttributeError("NumPy 2 has no np.trapz", "use np.trapezoid")

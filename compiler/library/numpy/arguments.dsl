@@ -210,5 +210,5 @@ def flat_positions(shape, dtype=i64):
         return ir.asarray(0, dtype)
     position = ir.iota(shape, 0, dtype)
     for axis in tuple(range(1, len(shape))):
-        position = position * shape[axis] + ir.iota(shape, axis, dtype)
+        position = position * dtype(i64(shape[axis])) + ir.iota(shape, axis, dtype)
     return position

@@ -4,6 +4,7 @@ Each algorithm works on a panel of columns at a time, and leaves the rest to mat
 A matrix that is known to fit in one panel stages only the panel's loop.
 """
 import intrinsics as ir
+import numpy.tiny as tiny
 from numpy.arguments import filled, positions
 from numpy.arithmetic import copysign, select, sqrt
 from numpy.making import eye, triu
@@ -19,17 +20,30 @@ def has_panels(size):
     return not ir.known(size <= PANEL)
 
 
+def reach(done):
+    """After `done` columns, how many of the last are applied to as many of the next.
+
+    This is the order of work of an algorithm that halves the matrix recursively, so most of the
+    arithmetic falls in large products.
+    """
+    return done & -done
+
+
 @ir.unchecked
 def substitute(t, b, lower, unit_diagonal=False):
     """Solves t @ x = b for a vector or matrix b, reading only one triangle of t."""
+    if tiny.fits(t):
+        return tiny.substitute(t, b, lower, unit_diagonal)
     x, size = ir.copy(b), len(t)
     for done in panel_starts(size):
         width = min(size - done, PANEL)
         first = done if lower else size - done - width
         end = first + width
-        if has_panels(size):
-            solved = slice(0, first) if lower else slice(end, size)
-            x[first:end] -= t[first:end, solved] @ x[solved]
+        if has_panels(size) and done > 0:
+            behind, ahead = (done, width) if b.ndim == 1 else (reach(done), min(reach(done), size - done))
+            solved = slice(first - behind, first) if lower else slice(end, end + behind)
+            pending = slice(first, first + ahead) if lower else slice(end - ahead, end)
+            x[pending] -= t[pending, solved] @ x[solved]
         for step in range(width):
             i = first + step if lower else end - 1 - step
             solved = slice(first, i) if lower else slice(i + 1, end)
@@ -73,6 +87,8 @@ def eliminate(columns):
 @ir.unchecked
 def lu(a):
     """L (below the diagonal) and U of a[order] by partial pivoting, the order, and its sign."""
+    if tiny.fits(a):
+        return tiny.lu(a)
     a, size = ir.copy(a), len(a)
     order, sign = ir.copy(positions(size)), a.dtype(1)
     for first in panel_starts(size):
@@ -88,25 +104,32 @@ def lu(a):
                     swap_rows(a, j, other)
         a[first:, first:end] = columns.T
         if has_panels(size) and end < size:
-            rows = substitute(a[first:end, first:end], a[first:end, end:], True, True)
-            a[first:end, end:] = rows
-            a[end:, end:] -= columns[:, end - first :].T @ rows
+            factored, pending = slice(end - reach(end), end), slice(end, end + reach(end))
+            rows = substitute(a[factored, factored], a[factored, pending], True, True)
+            a[factored, pending] = rows
+            a[end:, pending] -= a[end:, factored] @ rows
     return a, order, sign
 
 
 @ir.unchecked
 def lu_solve(factors, order, b):
-    return substitute(factors, substitute(factors, b[order], True, True), False)
+    b = tiny.permuted(b, order) if tiny.fits(factors) else b[order]
+    return substitute(factors, substitute(factors, b, True, True), False)
 
 
 @ir.unchecked
 def cholesky_upper(a):
     """U with U.T @ U = a, from the upper triangle. A pivot that is not positive leaves NaN or 0."""
+    if tiny.fits(a):
+        return tiny.cholesky_upper(a)
     u, size = ir.copy(a), len(a)
     for first in panel_starts(size):
         end = min(first + PANEL, size)
-        if has_panels(size):
-            u[first:end, first:] -= u[:first, first:end].T @ u[:first, first:]
+        if has_panels(size) and first > 0:
+            # Half of a product's square on the diagonal is wasted, so its rows are kept few.
+            rows = min(reach(first), 4 * PANEL)
+            factored, pending = slice(first - rows if rows < 4 * PANEL else 0, first), slice(first, first + rows)
+            u[pending, first:] -= u[factored, pending].T @ u[factored, first:]
         for j in range(first, end):
             row = u[j, j:] - u[first:j, j] @ u[first:j, j:]
             u[j, j:] = row / sqrt(row[0])

@@ -24,6 +24,7 @@ from numpy.arguments import (
     with_unit_axes,
 )
 from numpy.arithmetic import clip, minimum
+from numpy.reducing import cumsum
 from numpy.shaping import along, atleast_3d, moveaxis, ndim, ravel, transpose, with_rank
 
 
@@ -176,13 +177,10 @@ def tile(A, reps):
 @ir.unchecked
 def repeated_positions(counts):
     """Each position, as many times as its count."""
-    result = filled((max(ir.weak(ir.reduce("add", counts, (0,))), 0),), 0, i64)
-    start = 0
-    for i in range(len(counts)):
-        for k in range(counts[i]):
-            result[start + k] = i
-        start += int(counts[i])
-    return result
+    total = max(ir.weak(ir.reduce("add", counts, (0,))), 0)
+    ends_at = filled((total + 1,), 0, i64)
+    ir.add_at(ends_at, cumsum(counts), 1)
+    return cumsum(ends_at[:total])
 
 
 def repeat(a, repeats, axis=None):
@@ -223,12 +221,21 @@ def source_places(places, size, mode):
     return minimum(phase, (period - 1 if mode == "symmetric" else period) - phase)
 
 
-def margin(x, axis, start, width, mode, value):
-    if mode == "constant":
-        return filled(replaced(x.shape, axis, width), ir.asarray(value), x.dtype)
-    size = x.shape[axis]
-    ir.check((size > 0) | (width == 0), ValueError, f'an empty axis cannot be padded in mode "{mode}"')
-    return ir.unchecked(lambda: x[at_axis(axis, source_places(positions(width) + start, size, mode))])()
+@ir.unchecked
+def padded(x, widths, mode, values):
+    """Fills the margins an axis at a time, so that later axes decide the corners."""
+    shape = tuple([before + size + after for (before, after), size in zip(widths, x.shape)])
+    result = filled(shape, ir.asarray(0 if is_sequence(values) else values), x.dtype)
+    result[tuple([slice(before, before + size) for (before, _), size in zip(widths, x.shape)])] = x
+    if not is_sequence(values):
+        return result
+    for axis, ((before, after), size) in enumerate(zip(widths, x.shape)):
+        for start, width, value in zip((-before, size), (before, after), values[axis]):
+            if not equals(width, 0):
+                if mode != "constant":
+                    value = result[at_axis(axis, before + source_places(positions(width) + start, size, mode))]
+                result[at_axis(axis, slice(before + start, before + start + width))] = ir.asarray(value)
+    return result
 
 
 def pad(array, pad_width, mode="constant", *, constant_values=None, reflect_type="even"):
@@ -236,22 +243,11 @@ def pad(array, pad_width, mode="constant", *, constant_values=None, reflect_type
     choose("reflect_type", reflect_type, ("even",))
     if constant_values is not None and mode != "constant":
         raise ValueError(f'constant_values= does not go with mode "{mode}"')
-    x = ir.copy(ir.asarray(array))
+    x, values = ir.asarray(array), 0 if constant_values is None else constant_values
     require_axes("pad", x, 1)
     widths = [as_shape(pair) for pair in pairs("pad_width", pad_width, x.ndim)]
-    if mode == "constant" and (constant_values is None or ndim(constant_values) == 0):
-        shape = tuple([before + size + after for (before, after), size in zip(widths, x.shape)])
-        result = filled(shape, ir.asarray(0 if constant_values is None else constant_values), x.dtype)
-        inside = tuple([slice(before, before + size) for (before, _), size in zip(widths, x.shape)])
-        return ir.unchecked(stored)(result, inside, x)
-    values = pairs("constant_values", 0 if constant_values is None else constant_values, x.ndim)
-    for axis, ((before, after), (first, last)) in enumerate(zip(widths, values)):
-        head = [] if equals(before, 0) else [margin(x, axis, -before, before, mode, first)]
-        tail = [] if equals(after, 0) else [margin(x, axis, x.shape[axis], after, mode, last)]
-        x = ir.concatenate(head + [x] + tail, axis)
-    return x
-
-
-def stored(x, index, part):
-    x[index] = part
-    return x
+    if mode != "constant":
+        for (before, after), size in zip(widths, x.shape):
+            ir.check((size > 0) | (before + after == 0), ValueError, f'cannot pad an empty axis in mode "{mode}"')
+    is_uniform = mode == "constant" and ndim(values) == 0
+    return padded(x, widths, mode, values if is_uniform else pairs("constant_values", values, x.ndim))

@@ -48,7 +48,8 @@ def det(a):
 
 
 def slogdet(a):
-    return _each_matrix(matrices.slogdet, "slogdet", a)
+    sign, logabsdet = _each_matrix(matrices.slogdet, "slogdet", a)
+    return ir.named_tuple(sign=sign, logabsdet=logabsdet)
 
 
 def cholesky(a, *, upper=False):
@@ -59,10 +60,9 @@ def qr(a, mode="reduced"):
     choose("mode", mode, ("reduced", "complete", "r"))
     a = as_inexact(a)
     require_axes("qr", a, 2)
-    if mode == "complete":
-        return over(a.ndim - 2, lambda m: householder(m, len(m)), a)
-    q, r = over(a.ndim - 2, matrices.reduced_qr, a)
-    return r if mode == "r" else (q, r)
+    factor = (lambda m: householder(m, len(m))) if mode == "complete" else matrices.reduced_qr
+    q, r = over(a.ndim - 2, factor, a)
+    return r if mode == "r" else ir.named_tuple(Q=q, R=r)
 
 
 def matrix_power(a, n):

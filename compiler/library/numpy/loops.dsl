@@ -1,6 +1,7 @@
 """The loops that the sequential routines share."""
 import intrinsics as ir
-from numpy.arguments import filled
+from numpy.arguments import axis_of, filled
+from numpy.shaping import moveaxis
 
 
 def over(count, f, *xs):
@@ -8,6 +9,14 @@ def over(count, f, *xs):
     if count == 0:
         return f(*xs)
     return ir.map(len(xs[0]), lambda i: over(count - 1, f, *[x[i] for x in xs]))
+
+
+def apply_along_axis(func1d, axis, arr, *args, **kwargs):
+    arr = ir.asarray(arr)
+    axis, others = axis_of(axis, arr.ndim), arr.ndim - 1
+    results = over(others, lambda row: ir.asarray(func1d(row, *args, **kwargs)), moveaxis(arr, axis, -1))
+    added = list(range(others, results.ndim))
+    return moveaxis(results, added, [k - others + axis for k in added])
 
 
 @ir.unchecked

@@ -14,6 +14,7 @@ from numpy.arguments import (
     require_rank,
     with_unit_axes,
 )
+from numpy.loops import over
 from numpy.shaping import moveaxis, ravel, transpose, windows, with_rank
 
 
@@ -144,14 +145,21 @@ def cross(a, b, axisa=-1, axisb=-1, axisc=-1, axis=None):
 # Polynomials and convolution
 
 
+def horner(p, x):
+    total = filled(ir.broadcast_shapes(p.shape[1:], x.shape), 0, ir.result_type(p, x))
+    for i in tuple(range(len(p))) if is_short(p) else range(len(p)):
+        total = total * x + p[i]
+    return total
+
+
+def is_short(p):
+    return ir.is_constant(len(p)) and len(p) <= 16
+
+
 def polyval(p, x):
     p, x = ir.asarray(p), ir.asarray(x)
     require_axes("polyval", p, 1)
-    total = filled(ir.broadcast_shapes(p.shape[1:], x.shape), 0, ir.result_type(p, x))
-    unrolls = ir.is_constant(len(p)) and len(p) <= 16
-    for i in tuple(range(len(p))) if unrolls else range(len(p)):
-        total = total * x + p[i]
-    return total
+    return horner(p, x) if is_short(p) or p.ndim > 1 else over(x.ndim, lambda point: horner(p, point), x)
 
 
 @ir.unchecked

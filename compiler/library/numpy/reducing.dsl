@@ -20,7 +20,7 @@ from numpy.arguments import (
 from numpy.arithmetic import isclose, maximum, minimum, select, sqrt, truth
 from numpy.loops import accumulate
 from numpy.shaping import diagonal, moveaxis, ravel, with_rank
-from numpy.types import inf, nan
+from numpy.types import iinfo, inf, nan
 
 
 def reduced_axes(a, axis):
@@ -126,8 +126,15 @@ def place_of_extreme(name, a, axis, out, keepdims):
     ir.check(count > 0, ValueError, f"cannot take the arg{name} of no elements")
     wins = a == with_unit_axes(reduce(name, a, axes), axes)
     wins = wins | (a != a) if a.dtype.kind == "f" else wins
-    places = ir.iota(a.shape, axes[0], i64) if len(axes) == 1 else flat_positions(a.shape)
-    return finish(reduce("min", select(wins, places, count), axes), axes, keepdims, out)
+
+    def first_win(dtype):
+        places = ir.iota(a.shape, axes[0], dtype) if len(axes) == 1 else flat_positions(a.shape, dtype)
+        return i64(reduce("min", select(wins, places, iinfo(dtype).max), axes))
+
+    # Twice as many 32-bit places fit a vector. A branch would keep rows from fusing with their neighbours.
+    if len(axes) < a.ndim:
+        ir.check(count < 2**31, ValueError, f"arg{name} along an axis of 2**31 or more is not supported")
+    return finish(first_win(i32) if len(axes) < a.ndim or count < 2**31 else first_win(i64), axes, keepdims, out)
 
 
 def argmax(a, axis=None, out=None, *, keepdims=False):

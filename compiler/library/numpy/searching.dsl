@@ -189,13 +189,31 @@ def unique(ar, return_index=False, return_inverse=False, return_counts=False, ax
     return results[0] if len(results) == 1 else tuple(results)
 
 
+@ir.unchecked
+def found_by_flags(element, tests, low, high):
+    flags = filled((int(high - low) + 2,), False, bool)
+    flags[tests - low] = True
+    return flags[select((element >= low) & (element <= high), element - low, len(flags) - 1)]
+
+
+def found_by_search(element, tests):
+    if len(tests) == 0:
+        return filled(element.shape, False, bool)
+    table = sort(tests)
+    return ir.unchecked(lambda: table[clip(searchsorted(table, element), None, len(table) - 1)])() == element
+
+
 def isin(element, test_elements, assume_unique=False, invert=False):
     element, tests = promoted(ir.asarray(element), ravel(test_elements))
     if ir.known(len(tests) <= 16):
         found = ir.reduce("or", element[..., None] == tests, (element.ndim,))
+    elif tests.dtype.kind == "f" or tests.dtype == u64:
+        found = found_by_search(element, tests)
     else:
-        table = sort(tests)
-        found = (searchsorted(table, element, "right") > searchsorted(table, element)) & (element == element)
+        element, tests = i64(element), i64(tests)
+        low, high = ir.reduce("min", tests, (0,)), ir.reduce("max", tests, (0,))
+        dense = 0 <= f64(high) - f64(low) < 8 * (element.size + len(tests))
+        found = found_by_flags(element, tests, low, high) if dense else found_by_search(element, tests)
     return ~found if invert else found
 
 

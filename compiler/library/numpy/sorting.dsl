@@ -4,11 +4,19 @@ from numpy.arguments import axis_of, choose, filled, positions
 from numpy.arithmetic import select
 from numpy.indexing import index_along
 from numpy.loops import over, running
+from numpy.networks import network_sorted
 from numpy.shaping import along, moveaxis
-from numpy.types import of_width, signedinteger, unsignedinteger
+from numpy.types import iinfo, inf, of_width, signedinteger, unsignedinteger
 
 # Up to this length, comparing every pair on vector lanes beats moving elements one by one.
 LONGEST_RANKED = 48
+
+
+def longest_for_network(dtype):
+    """Beyond this length a radix sort wins: sooner for few digits, or for slow comparisons."""
+    if dtype.itemsize < 4:
+        return 2**8
+    return 2**14 if dtype.itemsize == 4 else 2**12 if dtype.kind == "f" else 2**8
 
 
 def top_bit(unsigned):
@@ -111,22 +119,31 @@ def radix_sorted(*columns):
     return columns
 
 
-def restore_zeros(result, x):
-    """Gives the zeros of a sorted array the signs that they had, in order, in x."""
-    place = int(ir.reduce("add", i64(x < 0), (0,)))
+def restore_equals(result, x):
+    """Puts the zeros and NaNs of x, whose signs sorting loses, in their places and in order."""
+    zero, nan = [int(ir.reduce("add", i64(before), (0,))) for before in (x < 0, x == x)]
     for value in x:
         if value == 0:
-            result[place] = value
-            place += 1
+            result[zero] = value
+            zero += 1
+        elif value != value:
+            result[nan] = value
+            nan += 1
 
 
 @ir.unchecked
 def sorted_vector(x):
-    if len(x) <= LONGEST_RANKED:
+    if ir.known(len(x) <= 8):
         return placed_by_rank(keys_of(x), x)
-    result = ir.copy(values_of(radix_sorted(keys_of(x))[0], x.dtype))
-    if x.dtype.kind == "f" and ir.reduce("or", ir.bitcast(x, keys_of(x).dtype) == top_bit(keys_of(x).dtype), (0,)):
-        restore_zeros(result, x)
+    if len(x) > longest_for_network(x.dtype):
+        result = ir.copy(values_of(radix_sorted(keys_of(x))[0], x.dtype))
+    elif x.dtype.kind == "f":
+        result = ir.copy(network_sorted(select(x == x, x, inf), inf))
+    else:
+        wide = i32(x) if x.dtype.itemsize < 4 else x
+        result = ir.copy(x.dtype(network_sorted(wide, iinfo(wide).max)))
+    if x.dtype.kind == "f" and ir.reduce("or", (x == 0) | (x != x), (0,)):
+        restore_equals(result, x)
     return result
 
 
