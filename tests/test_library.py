@@ -92,7 +92,8 @@ def difference(got, want):
         return f"{got.dtype}{list(got.shape)} for {want.dtype}{list(want.shape)}"
     if want.dtype.kind == "f":
         tolerance = 1e-5 if want.dtype == np.float32 else 1e-12
-        scale = np.median(np.abs(want[np.isfinite(want)])) if np.isfinite(want).any() else 0
+        sizes = np.abs(want[np.isfinite(want) & (want != 0)])
+        scale = np.median(sizes) if sizes.size else 0
         wrong = ~np.isclose(got, want, rtol=tolerance, atol=tolerance * scale, equal_nan=True)
     else:
         wrong = got != want
