@@ -78,6 +78,7 @@ typedef struct {
     const Origin *origin;
     Map values, memories;
     Lanes lanes;
+    const Stmt *again;          /* of the while loop that was entered last */
     Site *site;                 /* that is being timed for --profile, or NULL */
     struct KernelState *kernel; /* in code for a GPU, or NULL */
 } Emitter;
@@ -188,7 +189,13 @@ LLVMValueRef emit_size(const Emitter *e, const Size *size);
 LLVMValueRef emit_size_at(const Emitter *e, const Size *size, LLVMValueRef counter);
 /* The lanes that are on and where the condition holds. */
 LLVMValueRef emit_masked(const Emitter *e, LLVMValueRef condition);
+void emit_statements(Emitter *e, Stmts stmts);
 void emit_block(Emitter *e, const Block *block);
+
+/* ---- outline.c ---- */
+
+/* Emits a block that is too long for one function as calls of several; false if it is not. */
+bool emit_outlined(Emitter *e, const Block *block);
 
 /* ---- effect.c ---- */
 
@@ -207,6 +214,12 @@ void emit_loop_on_lanes(Emitter *e, const Stmt *stmt);
 /* For a new internal function, whose entry block is kept for stack slots. */
 Emitter emitter_for_function(Backend *backend, const char *name, const Origin *origin,
                              LLVMTypeRef type);
+/* An emitter for a function from a worker and the parameters to a status. */
+Emitter begin_procedure(Backend *backend, const char *name, const Origin *origin,
+                        const LoopParam *params, int count);
+LLVMValueRef end_function(Emitter *e, LLVMValueRef result);
+/* A value as a procedure takes it. */
+LLVMValueRef emit_argument(const Emitter *e, const Stmt *scalar);
 LLVMValueRef emit_entry(Backend *backend, const LoopFunction *function);
 LLVMValueRef emit_apply(Emitter *e, const Stmt *stmt);
 void emit_loop_on_threads(Emitter *e, const Stmt *stmt);

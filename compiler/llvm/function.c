@@ -42,16 +42,15 @@ static Emitter begin_function(Backend *backend, const char *name, const Origin *
                                 LLVMFunctionType(type, params.at, (unsigned)params.count, false));
 }
 
-static LLVMValueRef end_function(Emitter *e, LLVMValueRef result)
+LLVMValueRef end_function(Emitter *e, LLVMValueRef result)
 {
     LLVMBuildRet(e->builder, result);
     LLVMDisposeBuilder(e->builder);
     return e->function;
 }
 
-/* A function from a worker and the parameters to a status. */
-static Emitter begin_procedure(Backend *backend, const char *name, const Origin *origin,
-                               const LoopParam *params, int count)
+Emitter begin_procedure(Backend *backend, const char *name, const Origin *origin,
+                        const LoopParam *params, int count)
 {
     Emitter types = {.llvm = backend->llvm};
     LlvmTypes signature = {0};
@@ -61,7 +60,6 @@ static Emitter begin_procedure(Backend *backend, const char *name, const Origin 
                  params[i].scalar ? l_memory_type(&types, params[i].scalar->dtype)
                                   : l_pointer_type(&types));
     Emitter e = begin_function(backend, name, origin, DT_I32, 0, signature);
-    l_add_attribute(&e, e.function, LLVMAttributeFunctionIndex, "noinline");
     debug_begin_function(&e);
 
     e.worker = LLVMGetParam(e.function, 0);
@@ -79,6 +77,12 @@ static Emitter begin_procedure(Backend *backend, const char *name, const Origin 
     return e;
 }
 
+LLVMValueRef emit_argument(const Emitter *e, const Stmt *scalar)
+{
+    LLVMValueRef value = emit_value(e, scalar);
+    return scalar->dtype == DT_BOOL ? emit_convert(e, value, DT_BOOL, DT_U8) : value;
+}
+
 LLVMValueRef emit_entry(Backend *backend, const LoopFunction *function)
 {
     const char *name = string_printf(backend->cx, "dsl.%s", function->name);
@@ -87,6 +91,7 @@ LLVMValueRef emit_entry(Backend *backend, const LoopFunction *function)
     FOR_EACH (param, function->params)
         if (param.buffer && param.buffer->kind == BUFFER_RESULT)
             ((Memory *)map_get(&e.memories, param.buffer))->is_slot = true;
+    l_add_attribute(&e, e.function, LLVMAttributeFunctionIndex, "noinline");
     profile_begin_entry(&e, function);
     emit_block(&e, function->body);
     profile_end(&e, NULL);
@@ -168,12 +173,15 @@ LLVMValueRef emit_apply(Emitter *e, const Stmt *stmt)
 
 /* ---- Threads ---- */
 
-/* A dsl_task that calls `body` with the chunk and the fields of a record. */
-static LLVMValueRef define_task(const Emitter *caller, LLVMValueRef body, LLVMTypeRef record)
+/* A dsl_task that calls `body` with the chunk and the fields of a record. The body is inlined, and
+ * is a function at all only to say that its buffers do not overlap. */
+static LLVMValueRef define_task(const Emitter *caller, const char *name, LLVMValueRef body,
+                                LLVMTypeRef record)
 {
     LLVMTypeRef types[] = {l_pointer_type(caller), l_pointer_type(caller), l_int_type(caller, 64)};
-    Emitter e = begin_function(caller->backend, "dsl.task", caller->origin, DT_I32, 0,
+    Emitter e = begin_function(caller->backend, name, caller->origin, DT_I32, 0,
                                (LlvmTypes){types, COUNT_OF(types), 0});
+    debug_begin_function(&e);
     LlvmValues arguments = LLVM_VALUES(LLVMGetParam(e.function, 0), LLVMGetParam(e.function, 2));
     for (unsigned i = 0; i < LLVMCountStructElementTypes(record); i++) {
         LLVMValueRef field =
@@ -181,39 +189,28 @@ static LLVMValueRef define_task(const Emitter *caller, LLVMValueRef body, LLVMTy
         vec_push(e.cx, &arguments,
                  LLVMBuildLoad2(e.builder, LLVMStructGetTypeAtIndex(record, i), field, ""));
     }
+    l_add_attribute(&e, body, LLVMAttributeFunctionIndex, "alwaysinline");
     return end_function(&e, l_call(&e, body, arguments));
 }
 
-/* The body becomes a function, which is called directly when there is only one trip. */
 void emit_loop_on_threads(Emitter *e, const Stmt *stmt)
 {
     LoopParams params = {0};
     vec_push(e->cx, &params, (LoopParam){.scalar = stmt->loop->counter});
     block_add_captures(e->cx, stmt->blocks[0], &params);
-    const char *name =
-        string_printf(e->cx, "dsl.kernel%d.line%d", stmt->kernel, origin_line(stmt->origin));
-    Emitter inner = begin_procedure(e->backend, name, stmt->origin, params.at, params.count);
+    Emitter inner = begin_procedure(e->backend, "dsl.chunk", stmt->origin, params.at, params.count);
     emit_block(&inner, stmt->blocks[0]);
     LLVMValueRef body = end_function(&inner, l_i32(e, 0));
 
-    LlvmValues arguments = LLVM_VALUES(e->worker, l_i64(e, 0));
-    for (int i = 1; i < params.count; i++) {
-        LoopParam param = params.at[i];
-        LLVMValueRef value =
-            param.scalar ? emit_value(e, param.scalar) : emit_buffer_pointer(e, param.buffer);
-        bool is_bool = param.scalar && param.scalar->dtype == DT_BOOL;
-        vec_push(e->cx, &arguments, is_bool ? emit_convert(e, value, DT_BOOL, DT_U8) : value);
-    }
-    LLVMValueRef trips = emit_size(e, stmt->loop->count);
-    LLVMBasicBlockRef shared = l_block(e, "threads"), done = l_block(e, "done");
-    l_continue_if(e, LLVMBuildICmp(e->builder, LLVMIntEQ, trips, l_i64(e, 1), ""), shared);
-    l_pass_on_failure(e, l_call(e, body, arguments));
-    LLVMBuildBr(e->builder, done);
-
-    l_enter(e, shared);
-    LLVMValueRef record = l_record(e, (LlvmValues){arguments.at + 2, arguments.count - 2, 0});
-    LLVMValueRef task = define_task(e, body, LLVMGetAllocatedType(record));
-    l_pass_on_failure(
-        e, l_runtime(e, "dsl_parallel", l_int_type(e, 32), LLVM_VALUES(task, record, trips)));
-    l_fall_into(e, done);
+    LlvmValues fields = {0};
+    for (const LoopParam *param = params.at + 1; param < params.at + params.count; param++)
+        vec_push(e->cx, &fields,
+                 param->scalar ? emit_argument(e, param->scalar)
+                               : emit_buffer_pointer(e, param->buffer));
+    const char *name =
+        string_printf(e->cx, "dsl.kernel%d.line%d", stmt->kernel, origin_line(stmt->origin));
+    LLVMValueRef record = l_record(e, fields),
+                 task = define_task(e, name, body, LLVMGetAllocatedType(record));
+    l_pass_on_failure(e, l_runtime(e, "dsl_parallel", l_int_type(e, 32),
+                                   LLVM_VALUES(task, record, emit_size(e, stmt->loop->count))));
 }

@@ -194,6 +194,7 @@ static void emit_loop(Emitter *e, const Stmt *stmt)
         unmask_confined(e, stmt);
     }
     bind_value(e, loop->counter, emit_op(e, OP_ADD, DT_I64, LLVM_VALUES(begin, trip)));
+    e->again = loop->again;
     emit_block(e, stmt->blocks[0]);
 
     debug_locate(e, stmt->origin);
@@ -248,7 +249,13 @@ static void emit_statement(Emitter *e, const Stmt *stmt)
 
 void emit_block(Emitter *e, const Block *block)
 {
-    FOR_EACH (stmt, block->stmts) {
+    if (e->lanes.width || e->kernel || !e->worker || !emit_outlined(e, block))
+        emit_statements(e, block->stmts);
+}
+
+void emit_statements(Emitter *e, Stmts stmts)
+{
+    FOR_EACH (stmt, stmts) {
         debug_locate(e, stmt->origin);
         profile_begin(e, stmt);
         emit_statement(e, stmt);

@@ -53,7 +53,7 @@ typedef struct {
     const Variation *variation;
     const Guards *guards;
     int widest_float, widest_in_memory; /* in bytes */
-    bool has_loops;
+    bool has_loops, has_applies;
     int lanes;
 } Candidate;
 
@@ -67,6 +67,7 @@ static void measure(void *state, Stmt *stmt)
 {
     Candidate *c = state;
     c->has_loops |= stmt->loop != NULL;
+    c->has_applies |= stmt->kind == STMT_APPLY;
     int bytes = dtype_bytes(stmt->dtype);
     bool in_memory =
         stmt->accesses.count && stmt->accesses.at[0].shape.rank && stride_of(c, stmt->accesses.at);
@@ -138,7 +139,10 @@ static int choose_unroll(const Candidate *c, const Stmt *stmt)
     int reductions = stmt->loop->reductions.count;
     int unroll = length <= 16 && reductions == 1 ? 4 : length <= 64 && reductions <= 4 ? 2 : 1;
     if (c->has_loops)
-        unroll = length <= 16 ? 4 : length <= 100 ? 2 : 1;
+        unroll = length <= 8 ? 4 : length <= 300 ? 2 : 1;
+    if (c->has_applies && length <= 40)
+        unroll = 4;
+
     while (unroll > 1 && guess_trips(stmt->loop) < c->lanes * unroll)
         unroll /= 2;
     return unroll;

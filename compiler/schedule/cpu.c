@@ -17,7 +17,7 @@ typedef struct {
     Context *cx;
     const Processor *processor;
     bool optimize;
-    LoopFunction *chunk_length;
+    LoopFunction *halvings;
 } Scheduler;
 
 static void give_lanes(void *state, Stmt *loop)
@@ -75,66 +75,59 @@ static const Size *partial_elements(Context *cx, const Loop *loop)
     return elements;
 }
 
-/* chunk_length(trips, unit, work, partial_elements) doubles the number of chunks for as long as
- * each has enough work, and gives a positive multiple of the unit, or all trips. */
-static LoopFunction *define_chunk_length(Context *cx, const Origin *origin)
+/* halvings(units, work, partial_elements) says how often the trips can be halved, so that each
+ * chunk still has a unit of them and enough work. */
+static LoopFunction *define_halvings(Context *cx, const Origin *origin)
 {
-    enum { TRIPS, UNIT, WORK, PARTIAL_ELEMENTS, PARAMS };
+    enum { UNITS, WORK, PARTIAL_ELEMENTS, PARAMS };
     LoopFunction *f =
-        MAKE(cx, LoopFunction, .name = "chunk_length", .origin = origin, .body = NEW(cx, Block));
+        MAKE(cx, LoopFunction, .name = "halvings", .origin = origin, .body = NEW(cx, Block));
     LoopBuilder b = {cx, f->body, origin, 0};
-    const Size *params[PARAMS], *one = size_const(cx, 1);
+    const Size *params[PARAMS];
     for (int i = 0; i < PARAMS; i++) {
         Stmt *param = loop_new(&b, (Stmt){.kind = STMT_PARAMETER, .dtype = DT_I64});
         vec_push(cx, &f->params, (LoopParam){.scalar = param});
         params[i] = loop_size_of(cx, param);
     }
-    const Size *least_at_first =
-        size_offset(size_scale(params[PARTIAL_ELEMENTS], WORK_PER_FIRST_PARTIALS), WORK_PER_CHUNK);
-    const Size *least_later =
-        size_offset(size_scale(params[PARTIAL_ELEMENTS], WORK_PER_LATER_PARTIALS), WORK_PER_CHUNK);
-    Access length = loop_variable(&b, loop_index(&b, params[TRIPS]));
-    Stmt *halving =
-        loop_open_while(&b, loop_on_sizes(&b, OP_LE, size_scale(least_at_first, 2), params[WORK]));
-    LoopBuilder inside = loop_inside(&b, halving, 0);
-    const Size *units =
-        size_ceildiv(loop_size_of(cx, loop_load(&inside, &length)), size_scale(params[UNIT], 2));
-    loop_store(&inside, &length, loop_index(&inside, size_mul(units, params[UNIT])));
-    const Size *next = loop_size_of(
-        cx, loop_on_sizes(&inside, OP_SHL, size_const(cx, 4), halving->loop->counter->size));
-    Stmt *least =
-        loop_select(&inside, loop_on_sizes(&inside, OP_LE, next, size_const(cx, FEW_CHUNKS)),
-                    loop_index(&inside, least_at_first), loop_index(&inside, least_later));
-    halving->loop->again = loop_binary(
-        &inside, OP_AND, loop_on_sizes(&inside, OP_LE, next, size_const(cx, MOST_CHUNKS)),
-        loop_on_sizes(&inside, OP_LE, size_mul(next, loop_size_of(cx, least)), params[WORK]));
-    loop_append(&b, halving);
-    f->result = loop_binary(&b, OP_MAX, loop_load(&b, &length), loop_index(&b, one));
+    Access halvings = loop_declare(&b, DT_I64, &SCALAR_SHAPE);
+    Stmt *stmt = loop_open_while(&b, loop_constant(&b, DT_BOOL, (Scalar){.i = 1}));
+    LoopBuilder inside = loop_inside(&b, stmt, 0);
+    loop_store(&inside, &halvings, stmt->loop->counter);
+    Stmt *next = loop_on_sizes(&inside, OP_SHL, size_const(cx, 2), stmt->loop->counter->size);
+    const Size *chunks = loop_size_of(cx, next);
+    Stmt *per_element =
+        loop_select(&inside, loop_on_sizes(&inside, OP_LE, chunks, size_const(cx, FEW_CHUNKS)),
+                    loop_index(&inside, size_const(cx, WORK_PER_FIRST_PARTIALS)),
+                    loop_index(&inside, size_const(cx, WORK_PER_LATER_PARTIALS)));
+    const Size *least = size_offset(
+        size_mul(params[PARTIAL_ELEMENTS], loop_size_of(cx, per_element)), WORK_PER_CHUNK);
+    Stmt *most = loop_on_sizes(&inside, OP_MIN, params[UNITS], size_const(cx, MOST_CHUNKS));
+    stmt->loop->again =
+        loop_binary(&inside, OP_AND, loop_binary(&inside, OP_LE, next, most),
+                    loop_on_sizes(&inside, OP_LE, size_mul(chunks, least), params[WORK]));
+    loop_append(&b, stmt);
+    f->result = loop_load(&b, &halvings);
     return f;
 }
 
-/* Sets how many chunks there are, at least one, and how many trips each but the last has. */
+/* Sets how many chunks there are, and the most trips in one. */
 static void divide_trips(Scheduler *s, const LoopBuilder *b, const Loop *loop, const Size *work,
                          const Size **chunks, const Size **trips)
 {
     Context *cx = b->cx;
-    const Size *one = size_const(cx, 1);
-    const Size *sizes[] = {loop->count,
-                           size_const(cx, loop->lanes ? loop->lanes * loop->unroll : 1), work,
-                           partial_elements(cx, loop)};
+    const Size *unit = size_const(cx, loop->lanes ? loop->lanes * loop->unroll : 1);
+    const Size *sizes[] = {size_ceildiv(loop->count, unit), work, partial_elements(cx, loop)};
     Stmts arguments = {0};
     for (int i = 0; i < COUNT_OF(sizes); i++)
         vec_push(cx, &arguments, loop_index(b, sizes[i]));
-    if (!s->chunk_length)
-        s->chunk_length = define_chunk_length(cx, b->origin);
-    *trips = loop_bounded_size(cx, loop_apply(b, s->chunk_length, arguments), one, NULL);
-
-    Access count = loop_variable(b, loop_index(b, one));
-    Stmt *is_split = loop_open_if(b, loop_on_sizes(b, OP_LT, *trips, loop->count));
-    LoopBuilder split = loop_inside(b, is_split, 0);
-    loop_store(&split, &count, loop_index(&split, size_ceildiv(loop->count, *trips)));
-    loop_append(b, is_split);
-    *chunks = loop_bounded_size(cx, loop_load(b, &count), one, size_const(cx, MOST_CHUNKS));
+    if (!s->halvings)
+        s->halvings = define_halvings(cx, b->origin);
+    Stmt *halvings = loop_apply(b, s->halvings, arguments);
+    Stmt *count = loop_binary(b, OP_SHL, loop_index(b, size_const(cx, 1)), halvings);
+    *chunks = loop_bounded_size(cx, count, size_const(cx, 1), size_const(cx, MOST_CHUNKS));
+    Stmt *units = loop_binary(
+        b, OP_SHR, loop_index(b, size_offset(size_add(sizes[0], *chunks), -1)), halvings);
+    *trips = size_mul(loop_bounded_size(cx, units, size_const(cx, 0), NULL), unit);
 }
 
 /* The partial results of one reduction. A small one is kept in registers, and each chunk copies it
@@ -206,7 +199,8 @@ static void append_threaded(Scheduler *s, const LoopBuilder *b, Stmt *stmt, cons
     outer->loop->threaded = true;
     LoopBuilder inside = loop_inside(b, outer, 0);
     const Size *chunk = outer->loop->counter->size, *done = size_mul(chunk, trips);
-    Stmt *count = loop_on_sizes(&inside, OP_MIN, size_sub(loop->count, done), trips);
+    Stmt *count =
+        loop_on_sizes(&inside, OP_MIN, size_positive_part(size_sub(loop->count, done)), trips);
     loop->begin = size_add(loop->begin, done);
     loop->count = loop_bounded_size(cx, count, size_const(cx, 0), loop->count);
 
