@@ -266,7 +266,7 @@ class Statements(Expressions):
         return self.jump(0) + lines if self.chance(0.07) else lines
 
     def total(self, _):
-        """The builtin `sum` of a comprehension. Its start fixes the type when there are no trips."""
+        """The builtin `sum` of a comprehension. Its start fixes the type if it is empty."""
         dim, shape = self.dim(), self.shape()
         with self.counting(dim) as i:
             item = self.expr(shape, self.depth)
