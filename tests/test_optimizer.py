@@ -119,3 +119,19 @@ def test_affine_indexes_are_tested_before_their_loops(optimized):
     ops = optimized("x: f64[n], rows: int, columns: int", body)
     innermost = names(ops, 3)
     assert "if" in names(ops) and innermost[:3] == ["slice", "add", "yield"] and "check" in innermost
+
+
+def test_three_loops_are_a_matrix_product(optimized):
+    body = """
+        for i in range(n):
+            for j in range(m):
+                for k in range(p):
+                    c[i, j] += a[i, k] * b[k, j]
+    """
+    ops = optimized("a: f32[n, p], b: f32[p, m], c: f32[n, m]", body)
+    assert "contract" in names(ops) and names(ops, 1) == []
+
+
+def test_a_sum_of_broadcast_products_is_a_matrix_product(optimized):
+    ops = optimized("a: f32[n, p], b: f32[m, p]", "return np.sum(a[:, None] * b, axis=2)")
+    assert names(ops) == ["contract", "yield"]

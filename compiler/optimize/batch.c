@@ -164,25 +164,10 @@ static Window window_of_every_trip(const Batcher *t, const Window *window)
     return all;
 }
 
-/* If one index moves by a constant from trip to trip, the window that the trips sweep together.
- * Returns the place of the trips among its axes, or -1. */
-static int swept_window(const Batcher *t, const Window *window, Window *swept)
+static int sweep(const Batcher *t, const Window *window, Window *swept)
 {
-    const Atom *counter = size_as_atom(ir_size_of(t->cx, counter_of(t->loop)));
-    Window own = *window;
-    int place = -1;
-    for (int k = 0, ranges = 0; k < own.rank; ranges += own.axes[k++].step != NULL) {
-        WindowAxis *axis = &own.axes[k];
-        const Size *slope, *rest;
-        if (!size_varies(t, axis->start))
-            continue;
-        if (place >= 0 || axis->step || !size_split_linear(axis->start, counter, &slope, &rest) ||
-            !size_is_const(slope, NULL) || size_varies(t, rest))
-            return -1;
-        *axis = (WindowAxis){rest, slope, t->count};
-        place = ranges;
-    }
-    *swept = clone_window(&t->uniform, &own);
+    int place = swept_window(t->cx, t->loop, window, swept);
+    *swept = clone_window(&t->uniform, swept);
     return place;
 }
 
@@ -223,7 +208,7 @@ static Value *batch_slice(Batcher *t, Builder *b, const Op *op)
     }
     if (varies(t, op->operands.at[0]))
         return ir_gather(b, x, with_trip_index(b, window_indexes(t, b, op)));
-    int place = swept_window(t, window, &all);
+    int place = sweep(t, window, &all);
     if (place < 0)
         return ir_gather(b, x, window_indexes(t, b, op));
     return ir_move_axis(b, ir_slice(b, x, &all), place, 0);
@@ -320,7 +305,7 @@ static Value *summed_update(Batcher *t, Builder *b, const Op *op)
         window = clone_window(&t->uniform, op->attributes.window);
         return ir_update(b, x, &window, summed(t, b, part), true);
     }
-    int place = swept_window(t, op->attributes.window, &window);
+    int place = sweep(t, op->attributes.window, &window);
     if (place < 0)
         return ir_scatter(b, x, window_indexes(t, b, op), batched(t, b, part), true);
     return ir_update(b, x, &window, ir_move_axis(b, batched(t, b, part), 0, place), true);

@@ -78,7 +78,7 @@ static bool should_move(const Op *op, const Invariant *invariant, const Map *ove
     return (is_scalar && !invariant->is_guarded) || invariant->cost >= WORTH_MOVING;
 }
 
-/* Returns whether anything but constants moves. */
+/* Returns whether anything moves. */
 static bool choose(Hoister *h, int carried)
 {
     Map overwritten = {0};
@@ -99,7 +99,7 @@ static bool choose(Hoister *h, int carried)
             continue;
         }
         invariant->is_needed = invariant->moves = should_move(op, invariant, &overwritten);
-        any |= invariant->moves && op->kind != OP_CONST;
+        any |= invariant->moves;
         map_put(h->cx, &h->invariants, op, invariant);
     }
     return any;

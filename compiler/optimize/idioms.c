@@ -108,13 +108,97 @@ static Value *index_by_window(Cloner *c, Builder *b, const Op *op)
                              op->attributes.accumulate);
 }
 
+/* np.sum(a[:, :, None] * b, axis=1), where each factor has an axis that the other lacks. */
+static Value *sum_as_contraction(Cloner *c, Builder *b, const Op *sum)
+{
+    Value *terms = sum->operands.at[0];
+    const Op *product = terms->op;
+    if (sum->attributes.combiner != OP_ADD || !dtype_is_float(terms->dtype) || !product ||
+        (product->kind != OP_MUL && product->kind != OP_STRONG_MUL) || !is_used_once(c, terms))
+        return NULL;
+    int result_rank = sum->results.at[0]->shape.rank;
+    Axes label_of = {0}, labels[2] = {0};
+    for (int k = 0, kept = 0, summed = result_rank; k < terms->shape.rank; k++)
+        axes_push(&label_of, axes_find(&sum->attributes.axes, k) < 0 ? kept++ : summed++);
+    Value *factors[2];
+    for (int side = 0; side < 2; side++) {
+        const Op *broadcast = ir_defined_by(product->operands.at[side], OP_BROADCAST);
+        if (!broadcast)
+            return NULL;
+        Value *source = broadcast->operands.at[0];
+        for (int k = 0; k < source->shape.rank; k++) {
+            if (size_is(source->shape.dims[k], 1))
+                return NULL;
+            axes_push(&labels[side], label_of.at[broadcast->attributes.axes.at[k]]);
+        }
+        factors[side] = clone_value(c, source);
+    }
+    for (int label = 0; label < terms->shape.rank; label++) {
+        int holders = (axes_find(&labels[0], label) >= 0) + (axes_find(&labels[1], label) >= 0);
+        if (holders < (label < result_rank ? 1 : 2))
+            return NULL;
+    }
+    return ir_contract(b, factors[0], labels[0], factors[1], labels[1], result_rank,
+                       product->kind == OP_STRONG_MUL);
+}
+
+/* Whether both branches make a result by updates that differ only in the scalar that they store. */
+static bool stores_in_one_place(Cloner *c, const Op *branch, int index)
+{
+    const Op *updates[2];
+    for (int k = 0; k < 2; k++) {
+        const Value *yield = branch->regions[k]->yields.at[index];
+        updates[k] = ir_defined_by(yield, OP_UPDATE);
+        if (!updates[k] || yield->region != branch->regions[k] || !is_used_once(c, yield) ||
+            updates[k]->operands.at[1]->shape.rank > 0)
+            return false;
+    }
+    const Attributes *a = &updates[0]->attributes, *other = &updates[1]->attributes;
+    return updates[0]->operands.at[0] == updates[1]->operands.at[0] &&
+           a->accumulate == other->accumulate && window_equal(a->window, other->window);
+}
+
+/* `if c: x[i] = a else: x[i] = b` chooses a scalar and then stores it. */
+static bool store_after_branch(Cloner *c, Builder *b, const Op *op)
+{
+    Values stored = {0};
+    FOR_EACH (result, op->results)
+        if (stores_in_one_place(c, op, result->index))
+            vec_push(c->cx, &stored, result);
+    if (stored.count == 0)
+        return false;
+    Region *branches[2];
+    for (int k = 0; k < 2; k++) {
+        Builder inside = ir_begin(b);
+        Values yields = clone_ops(c, &inside, op->regions[k]);
+        FOR_EACH (result, stored)
+            yields.at[result->index] =
+                clone_value(c, op->regions[k]->yields.at[result->index]->op->operands.at[1]);
+        branches[k] = ir_end(&inside, yields);
+    }
+    clone_bind_all(c, op->results,
+                   ir_if(b, clone_value(c, op->operands.at[0]), branches[0], branches[1]));
+    FOR_EACH (result, stored) {
+        const Op *update = op->regions[0]->yields.at[result->index]->op;
+        Window window = clone_window(c, update->attributes.window);
+        clone_bind(c, result,
+                   ir_update(b, clone_value(c, update->operands.at[0]), &window,
+                             clone_value(c, result), update->attributes.accumulate));
+    }
+    return ((Matcher *)c->state)->changed = true;
+}
+
 static bool replace(Cloner *c, Builder *b, const Op *op)
 {
+    if (op->kind == OP_IF)
+        return store_after_branch(c, b, op);
     Value *better = NULL;
     if (op->kind == OP_UPDATE)
         better = accumulate(c, b, op);
     else if (op->kind == OP_GATHER || op->kind == OP_SCATTER)
         better = index_by_window(c, b, op);
+    else if (op->kind == OP_REDUCE)
+        better = sum_as_contraction(c, b, op);
     if (!better)
         return false;
     clone_bind(c, op->results.at[0], better);

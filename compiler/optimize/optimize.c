@@ -14,9 +14,11 @@ static const struct {
     {"versioning loops", version_loops},
     {"hoisting invariants", hoist_invariants},
     {"carrying elements", carry_elements},
+    {"finding matrix products", find_matrix_products},
+    {"replacing idioms", replace_idioms},
     {"stacking rows", stack_rows},
     {"batching maps", batch_maps},
-    {"replacing idioms", replace_idioms},
+    {"replacing idioms in batches", replace_idioms},
     {"ordering reads first", order_reads_first},
 };
 

@@ -22,6 +22,26 @@ Value *loop_runs(Builder *b, const Op *loop)
     return ir_binary(b, OP_LT, ir_int(b, 0), ir_size(b, loop->attributes.size));
 }
 
+int swept_window(Context *cx, const Op *loop, const Window *window, Window *swept)
+{
+    const Region *body = loop->regions[0];
+    const Atom *counter = size_as_atom(ir_size_of(cx, counter_of(loop)));
+    int place = -1;
+    *swept = *window;
+    for (int k = 0, ranges = 0; k < window->rank; ranges += window->axes[k++].step != NULL) {
+        const WindowAxis *axis = &window->axes[k];
+        const Size *slope, *rest;
+        if (!ir_region_defines_size(body, axis->start))
+            continue;
+        if (place >= 0 || axis->step || !size_split_linear(axis->start, counter, &slope, &rest) ||
+            !size_is_const(slope, NULL) || ir_region_defines_size(body, rest))
+            return -1;
+        swept->axes[k] = (WindowAxis){rest, slope, loop->attributes.size};
+        place = ranges;
+    }
+    return place;
+}
+
 typedef struct {
     LoopRule rule;
     bool changed;

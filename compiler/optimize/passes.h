@@ -13,6 +13,7 @@ const Function *use_known_bounds(Context *cx, const Function *function);
 const Function *version_loops(Context *cx, const Function *function);
 const Function *hoist_invariants(Context *cx, const Function *function);
 const Function *carry_elements(Context *cx, const Function *function);
+const Function *find_matrix_products(Context *cx, const Function *function);
 const Function *stack_rows(Context *cx, const Function *function);
 const Function *batch_maps(Context *cx, const Function *function);
 const Function *replace_idioms(Context *cx, const Function *function);
@@ -26,6 +27,9 @@ Value *counter_of(const Op *loop);
 /* Whether the loop makes at least one trip. */
 Value *loop_runs(Builder *b, const Op *loop);
 
+/* If one index of a window moves by a constant from trip to trip and the rest stays, finds the
+ * window that the trips sweep together. Returns the place of the trips among its axes, or -1. */
+int swept_window(Context *cx, const Op *loop, const Window *window, Window *swept);
 bool has_loop(const Region *region);
 
 /* `loop` has its operands, attributes and body, but is in no region and has no results. A rule

@@ -1,7 +1,8 @@
 /* `out = np.empty(n)` followed by `for i in range(n): out[i] = ...` stacks rows. Saying so removes
  * the fill, and the dependence of each trip on the one before. The loops may be nested, if together
  * they write every element once and read none. They may run backwards, and
- * may add to the fill, as the derivative of reading x[i] does. */
+ * may add to the fill, as the derivative of reading x[i] does. Loops that add contractions to any
+ * array stack them too, so that batching can make them one product. */
 #include "optimize/passes.h"
 
 typedef struct {
@@ -110,14 +111,22 @@ static bool stack_op(Cloner *c, Builder *b, const Op *op)
     }
     const Stacker *s = c->state;
     const Value *fill = op->kind == OP_UPDATE ? map_get(&s->stacked, op->results.at[0]) : NULL;
-    Scalar element;
-    if (!fill || !ir_is_splat(fill, &element))
+    if (!fill)
         return false;
+    Scalar element;
     Value *row = clone_value(c, op->operands.at[1]);
-    if (op->attributes.accumulate)
+    if (op->attributes.accumulate && ir_is_splat(fill, &element))
         row = ir_binary(b, OP_ADD, ir_scalar(b, row->dtype, element), row);
     clone_bind(c, op->results.at[0], row);
     return true;
+}
+
+static bool adds_contraction(const Op *update)
+{
+    const Value *part = update->operands.at[1];
+    if (ir_defined_by(part, OP_NEG))
+        part = part->op->operands.at[0];
+    return update->attributes.accumulate && ir_defined_by(part, OP_CONTRACT);
 }
 
 static bool stack(Builder *b, const Op *loop, Values *results)
@@ -127,8 +136,8 @@ static bool stack(Builder *b, const Op *loop, Values *results)
         const Value *initial = loop->operands.at[i];
         Window written, whole = window_whole(b->cx, &initial->shape);
         Values path = {0};
-        if (ir_is_splat(initial, NULL) && find_written(&s, loop, i, &written, &path) &&
-            window_equal(&written, &whole))
+        if (find_written(&s, loop, i, &written, &path) && window_equal(&written, &whole) &&
+            (ir_is_splat(initial, NULL) || adds_contraction(vec_last(path)->op)))
             FOR_EACH (value, path)
                 map_put(b->cx, &s.stacked, value, initial);
     }
@@ -136,6 +145,9 @@ static bool stack(Builder *b, const Op *loop, Values *results)
         return false;
     Cloner c = {.cx = b->cx, .rewrite = stack_op, .state = &s};
     *results = stack_loop(&c, b, loop);
+    for (int i = 0; i < carried_count(loop); i++)
+        if (map_get(&s.stacked, loop_carried(loop).at[i]) && !ir_is_splat(loop->operands.at[i], NULL))
+            results->at[i] = ir_binary(b, OP_ADD, loop->operands.at[i], results->at[i]);
     return true;
 }
 
