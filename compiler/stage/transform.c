@@ -70,12 +70,6 @@ static Object *apply_linear_map(Stager *st, Object *const arg[])
 {
     const LinearMap *map = arg[0]->handle;
     Builder *b = &st->at.b;
-    const Region *here = b->region;
-    while (here && here != map->lambda->parent)
-        here = here->parent;
-    if (!here)
-        refuse(st, "escaped-derivative", "call it inside the branch or loop that makes it",
-               "this function cannot be used outside the run-time branch or loop that made it");
     Values vectors = vectors_for(b, map->from.leaves, tree_flatten(st, arg[1]).leaves);
     Values results = transform_apply_linear(transformer(st), b, map->lambda, vectors);
     return tree_rebuild(st, &map->to, with_integer_zeros(b, map->to.leaves, results), true);

@@ -38,6 +38,7 @@ Value *plan_previous(Planner *planner, const Value *version)
     case OP_UPDATE: return window_is_most_of(op->attributes.window, &array->shape) ? NULL : array;
     case OP_CONCAT: return op->attributes.axis == 0 ? array : NULL;
     case OP_SCATTER:
+    case OP_RESHAPE:
     case OP_CAST_SHAPE: return array;
     case OP_IF:
     case OP_FOR:

@@ -157,8 +157,9 @@ static Value *undone(Sweep *s, const Op *link)
     }
     Shape shape = sweep_shape(s, link->operands.at[0]);
     Window prefix = window_whole(s->b->cx, &shape);
-    return link->kind == OP_CONCAT ? ir_slice(s->b, array, &prefix)
-                                   : ir_cast_shape(s->b, array, &shape);
+    if (link->kind == OP_CONCAT)
+        return ir_slice(s->b, array, &prefix);
+    return (link->kind == OP_RESHAPE ? ir_reshape : ir_cast_shape)(s->b, array, &shape);
 }
 
 void sweep_run(Sweep *s)

@@ -67,6 +67,20 @@ static void transpose_concat(Sweep *s, const Op *op, Value *ct)
     }
 }
 
+/* Patches cannot pass through a reshape, so they are added to what its operand has already. */
+static void transpose_reshape(Sweep *s, const Op *op)
+{
+    const Value *x = op->operands.at[0], *view = op->results.at[0];
+    Adjoint *before = sweep_adjoint(s, x), *after = sweep_adjoint(s, view);
+    if (before->dense && !after->dense) {
+        Shape viewed = sweep_shape(s, view);
+        after->dense = ir_reshape(s->b, before->dense, &viewed);
+        before->dense = NULL;
+    }
+    Shape shape = sweep_shape(s, x);
+    sweep_add(s, x, ir_reshape(s->b, sweep_total(s, view), &shape));
+}
+
 /* A view passes patches on as they are, so that reading a little of it never costs all of it. */
 static bool pass_patches(Sweep *s, const Op *op)
 {
@@ -92,14 +106,51 @@ static bool pass_patches(Sweep *s, const Op *op)
 
 /* ---- Stores ---- */
 
+/* Whether the window leaves only a thin border, of a known width at the start of each axis. */
+static bool leaves_border(const Window *window, const Shape *shape)
+{
+    for (int k = 0; k < window->rank; k++) {
+        const WindowAxis *axis = &window->axes[k];
+        int64_t start;
+        if (!axis->step || !size_is(axis->step, 1) || !size_is_const(axis->start, &start) ||
+            start < 0)
+            return false;
+    }
+    return !shape_is_small(shape) && window_is_most_of(window, shape);
+}
+
+/* Passes on the part of `ct` that lies outside the window, as two strips for each axis. */
+static void add_border(Builder *b, Adjoint *adjoint, Value *ct, const Window *window)
+{
+    Window strip = window_whole(b->cx, &ct->shape);
+    for (int k = 0; k < window->rank; k++) {
+        WindowAxis *axis = &strip.axes[k];
+        const Size *dim = axis->length, *begin = size_min(window->axes[k].start, dim);
+        const Size *end = size_add(begin, window->axes[k].length);
+        const Size *bounds[][2] = {{axis->start, begin}, {end, dim}};
+        for (int side = 0; side < 2; side++) {
+            axis->start = bounds[side][0];
+            axis->length = size_positive_part(size_sub(bounds[side][1], bounds[side][0]));
+            if (!size_proves_le(bounds[side][1], bounds[side][0]))
+                adjoint_add_window(b, adjoint, &strip, ir_slice(b, ct, &strip));
+        }
+        axis->start = begin;
+        axis->length = window->axes[k].length;
+    }
+}
+
 static void transpose_update(Sweep *s, const Op *op, Value *ct)
 {
+    const Value *array = op->operands.at[0];
     Window window = sweep_window(s, op->attributes.window);
     Value *part = ir_slice(s->b, ct, &window);
     sweep_add(s, op->operands.at[1], part);
-    if (!op->attributes.accumulate)
-        ct = ir_update(s->b, ct, &window, ir_full_like(s->b, part, 0), false);
-    sweep_add(s, op->operands.at[0], ct);
+    if (op->attributes.accumulate || !sweep_is_linear(s, array))
+        sweep_add(s, array, ct);
+    else if (leaves_border(&window, &ct->shape))
+        add_border(s->b, sweep_adjoint(s, array), ct, &window);
+    else
+        sweep_add(s, array, ir_update(s->b, ct, &window, ir_full_like(s->b, part, 0), false));
 }
 
 /* Of the stores to one place only the last counts. So, last store first, each takes what is at its
@@ -196,6 +247,10 @@ void transpose_plain(Sweep *s, const Op *op)
 {
     if (pass_patches(s, op))
         return;
+    if (op->kind == OP_RESHAPE) {
+        transpose_reshape(s, op);
+        return;
+    }
     Builder *b = s->b;
     Value *const *x = op->operands.at;
     Value *ct = sweep_total(s, op->results.at[0]);
@@ -223,11 +278,6 @@ void transpose_plain(Sweep *s, const Op *op)
     case OP_TRANSPOSE:
         sweep_add(s, x[0], ir_transpose(b, ct, inverse_of(&op->attributes.axes)));
         break;
-    case OP_RESHAPE: {
-        Shape shape = sweep_shape(s, x[0]);
-        sweep_add(s, x[0], ir_reshape(b, ct, &shape));
-        break;
-    }
     case OP_SLICE: {
         Window window = sweep_window(s, op->attributes.window);
         adjoint_add_window(b, sweep_adjoint(s, x[0]), &window, ct);

@@ -47,7 +47,7 @@ def main(x: f64[n], dx: f64[n], places: i64[m]):
 
 # Each field is filled anew: S a scalar, V a vector, I an index, C a condition, U an array's name.
 SCALARS = [
-    "s", "t", "{U}[{I}]", "x[{I}]", "g[{I}, {I}]", "kept[-1]", "kept[({I}) % len(kept)]",
+    "s", "t", "{U}[{I}]", "x[{I}]", "g[{I}, {I}]", "kept[-1]", "g.reshape(-1)[{I}]", "kept[({I}) % len(kept)]",
     "np.sin({S} * {S})", "np.tanh({S} - {S})", "{S} / (2 + np.cos({S}))", "np.mean({V})",
     "np.sqrt(1 + {S} ** 2)", "np.tanh({V} @ {V})", "np.sum(np.sin({U}[:{I}]))", "np.max({V} + x)",
     "np.sum(g[{I}, {I}:]) / n", "({S} if {C} else {S})",
@@ -68,10 +68,10 @@ STATEMENTS = [
     "{U}[{I}] *= np.cos({S})", "g[{I}, {I}] = {S}", "g[{I}] = {V}", "g[:, {I}] *= np.cos({V})",
     "{U}[1:] = np.sin({V}[:-1])", "{U}[:{I}] *= np.cos({S})", "{U}[places] = np.sin({V}[places] + places)",
     "np.add.at({U}, places, np.sin({V}[places]))", "{U}[x < 0] = {S}", "bump({U}, {I}, {S})",
-    "{U}[:] = np.sin({V})", "{U} = np.sin({V})", "u, v = v, u", "kept.append({S})",
+    "{U}[:] = np.sin({V})", "{U} = np.sin({V})", "u, v = v, u", "g.reshape(-1)[{I}] += {S}", "g.T[{I}, 1:] = {S}", "kept.append({S})",
     "u[0] = np.sqrt(-1 - s * s); u[0] = t",
 ]  # fmt: skip
-SIMPLE = {"S": 7, "V": 5}  # so many choices at the start of each list do not nest
+SIMPLE = {"S": 8, "V": 5}  # so many choices at the start of each list do not nest
 
 
 class Writer:

@@ -32,7 +32,7 @@ def positions(argnums, count):
         if not isinstance(number, int) or not ir.is_constant(number):
             raise TypeError("`argnums` must be a constant integer, or a tuple of them")
         if not -count <= number < count:
-            raise TypeError(f"`argnums` asks for argument {number}, but {count} are given by position")
+            raise TypeError(f"`argnums` asks for argument {number}, but the call passes only {count} by position")
         if number % count in chosen:
             raise ValueError(f"`argnums` names argument {number % count} twice")
         chosen.append(number % count)
@@ -49,7 +49,7 @@ def restricted(fun, args, kwargs, argnums):
             own[k] = arg
         return fun(*own, **own_kwargs)
 
-    return ir.function_object(partial, __wrapped__=fun), tuple(args[k] for k in chosen)
+    return ir.function_object(partial, __wrapped__=fun), ir.tree_copy(tuple(args[k] for k in chosen))
 
 
 def paired(fun, has_aux):
@@ -112,6 +112,7 @@ def checked_pullback(pull, result, transform):
 def vjp(fun, *primals, has_aux=False):
     """fun(*primals), and the function that takes a cotangent of it to one for each primal."""
     require_callable(fun, "vjp")
+    primals = ir.tree_copy(primals)
     require_float_arguments(primals, "vjp")
     result, aux, pull = ir.vjp(paired(fun, has_aux), primals)
     pullback = checked_pullback(pull, result, "vjp")
@@ -195,7 +196,6 @@ def jacobian_function(fun, argnums, has_aux, transform):
 
     def jacobian(*args, **kwargs):
         partial, chosen = restricted(fun, args, kwargs, argnums)
-        chosen = ir.tree_copy(chosen)
         require_float_arguments(chosen, transform)
         is_forward = transform == "jacfwd"
         result, aux, linear = (ir.linearize if is_forward else ir.vjp)(paired(partial, has_aux), chosen)

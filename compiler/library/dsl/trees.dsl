@@ -27,8 +27,11 @@ def described(tree):
         return f"a {'tuple' if isinstance(tree, tuple) else 'list'} of {len(tree)}"
     if not is_number(tree):
         return "something that is not a number"
-    name, rank = ir.result_type(tree).name, len(shape_of(tree))
-    return f"an array of {name} with {rank} {'axis' if rank == 1 else 'axes'}" if rank else f"a number of type {name}"
+    dtype = ir.result_type(tree)
+    name = "bool" if dtype.kind == "b" else f"{dtype.kind}{8 * dtype.itemsize}"
+    if shape_of(tree):
+        return f"an array {name}[{', '.join([f'{size}' for size in tree.shape])}]"
+    return f"a number of type {name}"
 
 
 def nests_like(tree, other):
