@@ -37,6 +37,38 @@ void adjoint_add_window(Builder *b, Adjoint *adjoint, const Window *window, Valu
     adjoint_add_patch(b, adjoint, patch);
 }
 
+/* ---- Patches in loops ---- */
+
+unsigned window_axes_varying_in(const Region *region, const Window *window)
+{
+    unsigned axes = 0;
+    for (int k = 0; k < window->rank; k++) {
+        const WindowAxis *axis = &window->axes[k];
+        if (ir_region_defines_size(region, axis->start) ||
+            (axis->step && (ir_region_defines_size(region, axis->step) ||
+                            ir_region_defines_size(region, axis->length))))
+            axes |= 1U << k;
+    }
+    return axes;
+}
+
+int patch_moving_axis(const Patch *patch, const Loop *loop, WindowAxis *along)
+{
+    const Region *body = loop->body.region;
+    unsigned varying = patch->window ? window_axes_varying_in(body, patch->window) : 0;
+    if (__builtin_popcount(varying) != 1 || axes_sized_in(body, patch->part))
+        return -1;
+    int axis = __builtin_ctz(varying);
+    const WindowAxis *index = &patch->window->axes[axis];
+    const Atom *counter = size_as_atom(loop_counter(loop)->size);
+    along->length = loop->count;
+    bool moves = !index->step &&
+                 size_split_linear(index->start, counter, &along->step, &along->start) &&
+                 size_is_const(along->step, NULL) && !size_is(along->step, 0) &&
+                 !ir_region_defines_size(body, along->start);
+    return moves ? axis : -1;
+}
+
 /* ---- Tiles ---- */
 
 bool window_takes_whole_axis(const Window *window, const Shape *shape, int axis)

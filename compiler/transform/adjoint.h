@@ -5,7 +5,7 @@
  * adjoint of a stencil is one stencil), and the rest are added last, in place. */
 #pragma once
 
-#include "ir/builder.h"
+#include "ir/loop.h"
 
 typedef struct {
     const Window *window; /* or NULL, and then as for a scatter: */
@@ -29,3 +29,8 @@ void adjoint_add_patch(Builder *b, Adjoint *adjoint, Patch patch);
 Value *adjoint_total(Builder *b, Adjoint *adjoint, DType dtype, const Shape *shape);
 
 bool window_takes_whole_axis(const Window *window, const Shape *shape, int axis);
+/* Bit k is set if the window depends on something in the region along axis k. */
+unsigned window_axes_varying_in(const Region *region, const Window *window);
+/* If a patch made in a loop differs between trips only by one index, which moves in step with the
+ * counter, returns that axis and sets `*along` to what the trips take of it. Otherwise -1. */
+int patch_moving_axis(const Patch *patch, const Loop *loop, WindowAxis *along);

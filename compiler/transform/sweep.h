@@ -54,7 +54,11 @@ void transpose_plain(Sweep *s, const Op *op);
 void transpose_if(Sweep *s, const Op *op);
 void transpose_loop(Sweep *s, const Op *op);
 void transpose_call(Sweep *s, const Op *op);
-/* Defined by transpose_map.c. */
-void transpose_map(Sweep *s, const Op *op);
 /* Adds to the yields of a loop's body what `trip` gets of the cotangents of its rows and sums. */
 void transpose_rows(Sweep *inner, const Op *op, const Size *trip);
+/* Defined by transpose_map.c. */
+void transpose_map(Sweep *s, const Op *op);
+
+/* For a loop that runs backwards: the trip that it is at, and its rows in the order of the trips. */
+const Size *trip_from_end(const Loop *loop);
+Value *reversed_rows(Builder *b, Value *x);

@@ -64,6 +64,24 @@ void transpose_if(Sweep *s, const Op *op)
 
 /* ---- Loops ---- */
 
+static const Size *last_index(const Size *count)
+{
+    return size_offset(size_if_positive(count), -1);
+}
+
+const Size *trip_from_end(const Loop *loop)
+{
+    return size_sub(last_index(loop->count), loop_counter(loop)->size);
+}
+
+Value *reversed_rows(Builder *b, Value *x)
+{
+    Window window = window_whole(b->cx, &x->shape);
+    window.axes[0].start = last_index(x->shape.dims[0]);
+    window.axes[0].step = size_const(b->cx, -1);
+    return ir_slice(b, x, &window);
+}
+
 void transpose_rows(Sweep *inner, const Op *op, const Size *trip)
 {
     Values others = values_slice(op->results, loop_carried(op).count, op->results.count);
@@ -77,6 +95,49 @@ void transpose_rows(Sweep *inner, const Op *op, const Size *trip)
     }
 }
 
+/* Trips that add to neighbouring elements would each wait for the one before. So the terms of such a
+ * stencil are taken out of the adjoint and stacked, to be added after the loop. */
+static Adjoint take_stencil(Loop *loop, Adjoint *adjoint)
+{
+    Context *cx = loop->body.cx;
+    Adjoint stencil = {0}, rest = {.dense = adjoint->dense};
+    WindowAxis along;
+    bool overlaps = false;
+    FOR_EACH (patch, adjoint->patches) {
+        int axis = patch_moving_axis(&patch, loop, &along);
+        FOR_EACH (other, stencil.patches) {
+            if (axis < 0 || patch_moving_axis(&other, loop, &(WindowAxis){0}) != axis)
+                continue;
+            const Size *gap = size_sub(patch.window->axes[axis].start, other.window->axes[axis].start);
+            overlaps |= size_is_const(gap, NULL) && gap->constant && gap->constant % along.step->constant == 0;
+        }
+        vec_push(cx, axis < 0 ? &rest.patches : &stencil.patches, patch);
+    }
+    if (!overlaps)
+        return (Adjoint){0};
+    *adjoint = rest;
+    FOR_EACH (patch, stencil.patches)
+        loop_stack(loop, patch.part);
+    return stencil;
+}
+
+/* The loop ran backwards, so the rows are turned round again. */
+static void add_stencil(Builder *b, Adjoint *adjoint, const Loop *loop, const Adjoint *stencil)
+{
+    const Size *last = last_index(loop->count);
+    FOR_EACH (patch, stencil->patches) {
+        Window window = *patch.window;
+        WindowAxis along;
+        int axis = patch_moving_axis(&patch, loop, &along), place = 0;
+        window.axes[axis] = (WindowAxis){size_add(along.start, size_mul(along.step, last)),
+                                         size_scale(along.step, -1), along.length};
+        for (int k = 0; k < axis; k++)
+            place += window.axes[k].step != NULL;
+        Value *rows = reversed_rows(b, loop_stacked(loop, patch.part));
+        adjoint_add_window(b, adjoint, &window, ir_move_axis(b, rows, 0, place));
+    }
+}
+
 /* Also serves for a map whose trips must share their accumulators. */
 void transpose_loop(Sweep *s, const Op *op)
 {
@@ -86,8 +147,7 @@ void transpose_loop(Sweep *s, const Op *op)
     const Size *count = op->kind == OP_WHILE ? ir_size_of(cx, tape_trips(tape))
                                              : sweep_size(s, op->attributes.size);
     Loop loop = loop_begin(s->b, OP_FOR, count);
-    const Size *trip =
-        size_sub(size_offset(size_if_positive(count), -1), loop_counter(&loop)->size);
+    const Size *trip = trip_from_end(&loop);
     Primals kept = tape ? tape_read_trip(s->mixed, &loop.body, op, tape, trip) : (Primals){0};
     Sweep inner = sweep_enter(s, &loop.body, op, 0, kept);
     sweep_bind(&inner, body->params.at[0], ir_size(&loop.body, trip));
@@ -110,6 +170,9 @@ void transpose_loop(Sweep *s, const Op *op)
     transpose_rows(&inner, op, trip);
     sweep_run(&inner);
 
+    VEC(Adjoint) stencils = {0};
+    FOR_EACH (value, captured)
+        vec_push(cx, &stencils, take_stencil(&loop, sweep_adjoint(&inner, value)));
     FOR_EACH (thread, inner.plan->threads)
         loop_next(&loop, map_get(&carriers, thread.start), sweep_primal(&inner, thread.start));
     FOR_EACH (value, values_concat(cx, captured, carried))
@@ -118,8 +181,10 @@ void transpose_loop(Sweep *s, const Op *op)
 
     FOR_EACH (thread, inner.plan->threads)
         restore_version(s, op, thread, loop_final(&loop, map_get(&carriers, thread.start)));
-    FOR_EACH (value, captured)
-        replace_cotangent(s, value, loop_final(&loop, map_get(&carriers, value)));
+    for (int i = 0; i < captured.count; i++) {
+        replace_cotangent(s, captured.at[i], loop_final(&loop, map_get(&carriers, captured.at[i])));
+        add_stencil(s->b, sweep_adjoint(s, captured.at[i]), &loop, &stencils.at[i]);
+    }
     FOR_EACH (param, carried)
         sweep_add(s, op->operands.at[param->index - 1],
                   loop_final(&loop, map_get(&carriers, param)));

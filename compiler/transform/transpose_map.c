@@ -26,38 +26,16 @@ static Export *add_export(Exporter *e, Export export)
     return vec_last(e->exports);
 }
 
-static bool varies(const Region *body, const WindowAxis *axis)
-{
-    return ir_region_defines_size(body, axis->start) ||
-           (axis->step && (ir_region_defines_size(body, axis->step) ||
-                           ir_region_defines_size(body, axis->length)));
-}
-
-/* Bit k is set if the window differs between trips along axis k. */
-static unsigned varying_axes(const Region *body, const Window *window)
-{
-    unsigned axes = 0;
-    for (int k = 0; k < window->rank; k++)
-        axes |= (unsigned)varies(body, &window->axes[k]) << k;
-    return axes;
-}
-
 /* Succeeds if only one index varies, and in step with the counter. */
 static bool export_as_row(Exporter *e, const Value *old, const Shape *shape, const Patch *patch)
 {
     Builder *b = e->inner->b;
-    unsigned varying = varying_axes(b->region, patch->window);
-    int axis = __builtin_ctz(varying);
-    const WindowAxis *index = &patch->window->axes[axis];
-    const Size *step, *first;
-    if (varying != 1U << axis || index->step ||
-        !size_split_linear(index->start, size_as_atom(loop_counter(e->loop)->size), &step,
-                           &first) ||
-        !size_is_const(step, NULL) || size_is(step, 0) || ir_region_defines_size(b->region, first))
-        return false;
-
     Window rows = window_whole(b->cx, shape), within = {0};
-    rows.axes[axis] = (WindowAxis){first, step, e->loop->count};
+    WindowAxis along;
+    int axis = patch_moving_axis(patch, e->loop, &along);
+    if (axis < 0)
+        return false;
+    rows.axes[axis] = along;
     Export *shared = NULL;
     FOR_EACH (export, e->exports)
         if (export->old == old && export->kind == EXPORT_ROWS && export->axis == axis &&
@@ -106,11 +84,11 @@ static void export_cotangent(Exporter *e, const Value *old)
     const Adjoint *adjoint = sweep_adjoint(e->inner, old);
     Adjoint whole = {.dense = adjoint->dense};
     FOR_EACH (patch, adjoint->patches) {
-        if (patch.window && !varying_axes(b->region, patch.window)) {
+        if (patch.window && !window_axes_varying_in(b->region, patch.window)) {
             add_export(e, (Export){old, EXPORT_SUM, .patch = patch});
         } else if (axes_sized_in(b->region, patch.part)) {
             adjoint_add_patch(b, &whole, patch);
-        } else if (!patch.window || !export_as_row(e, old, &shape, &patch)) {
+        } else if (!export_as_row(e, old, &shape, &patch)) {
             Values indexes = patch.window ? indexes_of(b, patch.window, &shape) : patch.indexes;
             add_export(e, (Export){old, EXPORT_SCATTERED, .patch = {NULL, indexes, patch.part}});
         }

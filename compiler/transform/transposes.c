@@ -159,10 +159,9 @@ static Value *take_in_reverse(Builder *b, Value **ct, Values indexes, const Shap
 {
     Context *cx = b->cx;
     Shape flat = {1, {shape_elements(cx, &indexes.at[0]->shape)}};
-    const Size *count = flat.dims[0], *last = size_offset(size_if_positive(count), -1);
-    Loop loop = loop_begin(b, OP_FOR, count);
+    Loop loop = loop_begin(b, OP_FOR, flat.dims[0]);
     Value *rest = loop_carry(&loop, *ct, 0);
-    Window store = window_at(cx, &flat, 0, size_sub(last, loop_counter(&loop)->size));
+    Window store = window_at(cx, &flat, 0, trip_from_end(&loop));
     Window place = window_whole(cx, &rest->shape);
     for (int k = 0; k < indexes.count; k++) {
         Value *index = ir_slice(&loop.body, ir_reshape(b, indexes.at[k], &flat), &store);
@@ -175,10 +174,7 @@ static Value *take_in_reverse(Builder *b, Value **ct, Values indexes, const Shap
     loop_end(&loop);
 
     *ct = loop_final(&loop, rest);
-    Value *stacked = loop_stacked(&loop, taken);
-    Window reversed = window_whole(cx, &stacked->shape);
-    reversed.axes[0] = (WindowAxis){last, size_const(cx, -1), count};
-    return ir_reshape(b, ir_slice(b, stacked, &reversed), parts_shape);
+    return ir_reshape(b, reversed_rows(b, loop_stacked(&loop, taken)), parts_shape);
 }
 
 static void transpose_scatter(Sweep *s, const Op *op, Value *ct)

@@ -27,7 +27,7 @@ def bump(a, i, by):
 def f(x, places):
     n = len(x)
     u, v = np.sin(x), np.cos(x * 0.7)
-    g = np.outer(u, v)
+    g, wide = np.outer(u, v), np.tile(x, 3)
     s, t = x[0], 0.3
     kept = [s]
 {body}
@@ -45,7 +45,7 @@ def main(x: f64[n], dx: f64[n], places: i64[m]):
     return np.array(first), np.array([(high[1] - low[1]) / 2e-5] + second)
 """
 
-# Each field is filled anew: S a scalar, V a vector, I an index, C a condition, U an array's name.
+# Each field is filled anew: S a scalar, V a vector, I an index, J a counter, C a condition, U an array's name.
 SCALARS = [
     "s", "t", "{U}[{I}]", "x[{I}]", "g[{I}, {I}]", "kept[-1]", "g.reshape(-1)[{I}]", "kept[({I}) % len(kept)]",
     "np.sin({S} * {S})", "np.tanh({S} - {S})", "{S} / (2 + np.cos({S}))", "np.mean({V})",
@@ -69,6 +69,7 @@ STATEMENTS = [
     "{U}[1:] = np.sin({V}[:-1])", "{U}[:{I}] *= np.cos({S})", "{U}[places] = np.sin({V}[places] + places)",
     "np.add.at({U}, places, np.sin({V}[places]))", "{U}[x < 0] = {S}", "bump({U}, {I}, {S})",
     "{U}[:] = np.sin({V})", "{U} = np.sin({V})", "u, v = v, u", "g.reshape(-1)[{I}] += {S}", "g.T[{I}, 1:] = {S}", "kept.append({S})",
+    "t += np.sin(wide[{J}] * wide[{J} + 1] - wide[2 * {J} + 2])",
     "u[0] = np.sqrt(-1 - s * s); u[0] = t",
 ]  # fmt: skip
 SIMPLE = {"S": 8, "V": 5}  # so many choices at the start of each list do not nest
@@ -86,6 +87,8 @@ class Writer:
             return choose("uv")
         if field == "I":
             return choose(["0", "n - 1", "places[0]", *self.counters, *self.counters])
+        if field == "J":
+            return choose(self.counters or ["0"])
         if field == "C":
             return choose(["({I}) % 2 == 0", "x[{I}] > 0", "np.sin(9 * s) > 0.2"]).format_map(self)
         choices = SCALARS if field == "S" else VECTORS
