@@ -139,8 +139,8 @@ void loop_end_copy(Loop *loop, Cloner *c, const Op *op, const LoopFilter *filter
     }
     FOR_EACH (result, others)
         if (is_kept(filter, result))
-            (result->index < op->attributes.summed ? loop_sum : loop_stack)(
-                loop, yields.at[result->index]);
+            (result->index < op->attributes.summed ? loop_sum
+                                                   : loop_stack)(loop, yields.at[result->index]);
     loop_end(loop);
 
     FOR_EACH (param, carried)

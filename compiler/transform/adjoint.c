@@ -6,6 +6,19 @@
 /* Comparing every patch with every other is only worth it for so many. */
 enum { MOST_COMPARED = 128 };
 
+const Size *last_index(const Size *count)
+{
+    return size_offset(size_if_positive(count), -1);
+}
+
+Value *reversed_along(Builder *b, Value *x, int axis)
+{
+    Window window = window_whole(b->cx, &x->shape);
+    window.axes[axis].start = last_index(x->shape.dims[axis]);
+    window.axes[axis].step = size_const(b->cx, -1);
+    return ir_slice(b, x, &window);
+}
+
 bool adjoint_is_zero(const Adjoint *adjoint)
 {
     return !adjoint->dense && !adjoint->patches.count;
@@ -31,10 +44,21 @@ void adjoint_add_patch(Builder *b, Adjoint *adjoint, Patch patch)
     vec_push(b->cx, &adjoint->patches, patch);
 }
 
+/* A window that runs backwards is turned round, with its part, so that it can be a pad or a tile.
+ */
 void adjoint_add_window(Builder *b, Adjoint *adjoint, const Window *window, Value *part)
 {
-    Patch patch = {.window = context_copy(b->cx, window, sizeof *window), .part = part};
-    adjoint_add_patch(b, adjoint, patch);
+    Window *rising = context_copy(b->cx, window, sizeof *window);
+    for (int k = 0, kept = 0; k < window->rank; kept += window->axes[k++].step != NULL) {
+        WindowAxis *axis = &rising->axes[k];
+        int64_t step;
+        if (!axis->step || !size_is_const(axis->step, &step) || step > 0)
+            continue;
+        axis->start = size_add(axis->start, size_scale(last_index(axis->length), step));
+        axis->step = size_const(b->cx, -step);
+        part = reversed_along(b, part, kept);
+    }
+    adjoint_add_patch(b, adjoint, (Patch){.window = rising, .part = part});
 }
 
 /* ---- Patches in loops ---- */

@@ -106,7 +106,8 @@ static bool strengthen(Cloner *c, Builder *b, const Op *op)
     }
     bool is_product =
         op->kind == OP_MUL || op->kind == OP_DIV || op->kind == OP_FMA || op->kind == OP_CONTRACT;
-    if (!is_product || !has_masked_factor(masked, values_slice(op->operands, 0, 2)))
+    if (!is_product || !dtype_is_float(op->results.at[0]->dtype) ||
+        !has_masked_factor(masked, values_slice(op->operands, 0, 2)))
         return false;
     clone_bind(c, op->results.at[0], strong_product(c, b, op));
     return true;

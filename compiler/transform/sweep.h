@@ -58,7 +58,3 @@ void transpose_call(Sweep *s, const Op *op);
 void transpose_rows(Sweep *inner, const Op *op, const Size *trip);
 /* Defined by transpose_map.c. */
 void transpose_map(Sweep *s, const Op *op);
-
-/* For a loop that runs backwards: the trip that it is at, and its rows in the order of the trips. */
-const Size *trip_from_end(const Loop *loop);
-Value *reversed_rows(Builder *b, Value *x);

@@ -64,24 +64,6 @@ void transpose_if(Sweep *s, const Op *op)
 
 /* ---- Loops ---- */
 
-static const Size *last_index(const Size *count)
-{
-    return size_offset(size_if_positive(count), -1);
-}
-
-const Size *trip_from_end(const Loop *loop)
-{
-    return size_sub(last_index(loop->count), loop_counter(loop)->size);
-}
-
-Value *reversed_rows(Builder *b, Value *x)
-{
-    Window window = window_whole(b->cx, &x->shape);
-    window.axes[0].start = last_index(x->shape.dims[0]);
-    window.axes[0].step = size_const(b->cx, -1);
-    return ir_slice(b, x, &window);
-}
-
 void transpose_rows(Sweep *inner, const Op *op, const Size *trip)
 {
     Values others = values_slice(op->results, loop_carried(op).count, op->results.count);
@@ -95,8 +77,8 @@ void transpose_rows(Sweep *inner, const Op *op, const Size *trip)
     }
 }
 
-/* Trips that add to neighbouring elements would each wait for the one before. So the terms of such a
- * stencil are taken out of the adjoint and stacked, to be added after the loop. */
+/* Trips that add to neighbouring elements would each wait for the one before. So the terms of such
+ * a stencil are taken out of the adjoint and stacked, to be added after the loop. */
 static Adjoint take_stencil(Loop *loop, Adjoint *adjoint)
 {
     Context *cx = loop->body.cx;
@@ -108,8 +90,10 @@ static Adjoint take_stencil(Loop *loop, Adjoint *adjoint)
         FOR_EACH (other, stencil.patches) {
             if (axis < 0 || patch_moving_axis(&other, loop, &(WindowAxis){0}) != axis)
                 continue;
-            const Size *gap = size_sub(patch.window->axes[axis].start, other.window->axes[axis].start);
-            overlaps |= size_is_const(gap, NULL) && gap->constant && gap->constant % along.step->constant == 0;
+            const Size *gap =
+                size_sub(patch.window->axes[axis].start, other.window->axes[axis].start);
+            overlaps |= size_is_const(gap, NULL) && gap->constant &&
+                        gap->constant % along.step->constant == 0;
         }
         vec_push(cx, axis < 0 ? &rest.patches : &stencil.patches, patch);
     }
@@ -121,19 +105,16 @@ static Adjoint take_stencil(Loop *loop, Adjoint *adjoint)
     return stencil;
 }
 
-/* The loop ran backwards, so the rows are turned round again. */
 static void add_stencil(Builder *b, Adjoint *adjoint, const Loop *loop, const Adjoint *stencil)
 {
-    const Size *last = last_index(loop->count);
     FOR_EACH (patch, stencil->patches) {
         Window window = *patch.window;
         WindowAxis along;
         int axis = patch_moving_axis(&patch, loop, &along), place = 0;
-        window.axes[axis] = (WindowAxis){size_add(along.start, size_mul(along.step, last)),
-                                         size_scale(along.step, -1), along.length};
+        window.axes[axis] = along;
         for (int k = 0; k < axis; k++)
             place += window.axes[k].step != NULL;
-        Value *rows = reversed_rows(b, loop_stacked(loop, patch.part));
+        Value *rows = loop_stacked(loop, patch.part);
         adjoint_add_window(b, adjoint, &window, ir_move_axis(b, rows, 0, place));
     }
 }
@@ -147,7 +128,7 @@ void transpose_loop(Sweep *s, const Op *op)
     const Size *count = op->kind == OP_WHILE ? ir_size_of(cx, tape_trips(tape))
                                              : sweep_size(s, op->attributes.size);
     Loop loop = loop_begin(s->b, OP_FOR, count);
-    const Size *trip = trip_from_end(&loop);
+    const Size *trip = size_sub(last_index(count), loop_counter(&loop)->size);
     Primals kept = tape ? tape_read_trip(s->mixed, &loop.body, op, tape, trip) : (Primals){0};
     Sweep inner = sweep_enter(s, &loop.body, op, 0, kept);
     sweep_bind(&inner, body->params.at[0], ir_size(&loop.body, trip));

@@ -161,7 +161,8 @@ static Value *take_in_reverse(Builder *b, Value **ct, Values indexes, const Shap
     Shape flat = {1, {shape_elements(cx, &indexes.at[0]->shape)}};
     Loop loop = loop_begin(b, OP_FOR, flat.dims[0]);
     Value *rest = loop_carry(&loop, *ct, 0);
-    Window store = window_at(cx, &flat, 0, trip_from_end(&loop));
+    Window store =
+        window_at(cx, &flat, 0, size_sub(last_index(loop.count), loop_counter(&loop)->size));
     Window place = window_whole(cx, &rest->shape);
     for (int k = 0; k < indexes.count; k++) {
         Value *index = ir_slice(&loop.body, ir_reshape(b, indexes.at[k], &flat), &store);
@@ -174,7 +175,7 @@ static Value *take_in_reverse(Builder *b, Value **ct, Values indexes, const Shap
     loop_end(&loop);
 
     *ct = loop_final(&loop, rest);
-    return ir_reshape(b, reversed_rows(b, loop_stacked(&loop, taken)), parts_shape);
+    return ir_reshape(b, reversed_along(b, loop_stacked(&loop, taken), 0), parts_shape);
 }
 
 static void transpose_scatter(Sweep *s, const Op *op, Value *ct)

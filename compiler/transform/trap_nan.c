@@ -46,7 +46,8 @@ static Value *has_nan(Builder *b, Value *x)
 static Value *written(const Cloner *c, Builder *b, const Op *op, Value *array)
 {
     if (op->kind == OP_SCATTER)
-        return ir_gather(b, array, clone_values(c, values_slice(op->operands, 2, op->operands.count)));
+        return ir_gather(b, array,
+                         clone_values(c, values_slice(op->operands, 2, op->operands.count)));
     Window window = clone_window(c, op->attributes.window);
     return ir_slice(b, array, &window);
 }
@@ -69,20 +70,18 @@ static Value *inherited_nans(const Cloner *c, Builder *b, const Op *op)
     FOR_EACH (operand, op->operands) {
         Value *within = map_get(&t->inherited, operand);
         if (dtype_is_float(operand->dtype))
-            inherited = ir_binary(b, OP_OR, inherited, within ? within : is_nan(b, clone_value(c, operand)));
+            inherited = ir_binary(b, OP_OR, inherited,
+                                  within ? within : is_nan(b, clone_value(c, operand)));
     }
     return inherited;
 }
 
-/* Names the library function that the user called, or else the op, and any transform. */
+/* In derivative code, the name stack tells which transform it comes from. */
 static const char *message_for(Context *cx, const Op *op)
 {
-    const char *name = op_info(op->kind)->name;
-    for (const Origin *at = op->origin; at != origin_user(op->origin); at = at->caller)
-        name = at->function;
     const char *stack = origin_name_stack(cx, op->origin);
-    return strchr(stack, '(') ? string_printf(cx, "a NaN is made here, in %s", stack)
-                              : string_printf(cx, "a NaN is made here, by `%s`", name);
+    return strchr(stack, '(') ? string_printf(cx, "this operation makes a NaN, in %s", stack)
+                              : "this operation makes a NaN";
 }
 
 static bool trap_op(Cloner *c, Builder *b, const Op *op)

@@ -61,7 +61,9 @@ def main():
                 )
                 ratio = derivative / function
                 times = f"{function * 1e3:8.3f} ms {derivative * 1e3:8.3f} ms"
-                print(f"{name:9} {size!s:22} {times} {ratio:6.1f} {ratio / PASSES.get(name, 1):6.1f}")
+                print(
+                    f"{name:9} {size!s:22} {times} {ratio:6.1f} {ratio / PASSES.get(name, 1):6.1f}"
+                )
 
 
 if __name__ == "__main__":
