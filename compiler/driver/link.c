@@ -33,10 +33,10 @@ static const char *link_with(Context *cx, const Options *options, Text object, S
     strings_append(
         cx, &command,
         STRINGS(core_runtime(cx, options), "-pthread", "-Wl,--gc-sections,--as-needed", "-lm"));
-    #ifdef DSL_SANITIZE
+#ifdef DSL_SANITIZE
     vec_push(cx, &command, "-fsanitize=address,undefined");
 #endif
-workspace_run(cx, command, "dslc links with `cc`, or with the C compiler that DSLC_CC names");
+    workspace_run(cx, command, "dslc links with `cc`, or with the C compiler that DSLC_CC names");
     return product;
 }
 
