@@ -4,6 +4,6 @@
 #include "ir/builder.h"
 
 /* `op` describes the primal op: its operands and attributes are those of the new program, and
- * `result` is its value there. `tangents` has one for each operand, NULL for zero, and at least one
+ * `z` is its value there. `tangents` has one for each operand, NULL for zero, and at least one
  * is not. The result is linear in them, with each as the first factor of its products. */
-Value *slope_tangent(Builder *b, const Op *op, Value *result, Values tangents);
+Value *slope_tangent(Builder *b, const Op *op, Value *z, Values tangents);

@@ -34,7 +34,7 @@ def f(x, places):
     total = s * t + np.sum(u * np.arange(n)) + u @ v + np.sum(np.sin(g))
     return total + np.sum(np.cos(np.array(kept)))
 
-def main(x: f64[n], dx: f64[n], places: i64[m]):
+def main(x: f64[{size}], dx: f64[{size}], places: i64[m]):
     along = lambda h: f(x + h * dx, places)
     forward = lambda p: lambda h: jvp(p, (h,), (1.0,))[1]
     gradient = lambda h: grad(f)(x + h * dx, places) @ dx
@@ -126,7 +126,8 @@ class Writer:
 
 
 def program(seed):
-    return TEMPLATE.format(body="\n".join(Writer(seed).block(0)))
+    """One program in three has a constant size, so its arrays are small enough to be saved whole."""
+    return TEMPLATE.format(body="\n".join(Writer(seed).block(0)), size=["n", "n", 4][seed % 3])
 
 
 def fault(seed, mode, folder):

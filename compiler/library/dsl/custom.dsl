@@ -1,7 +1,16 @@
 """Ways to change what differentiation does."""
+
 import intrinsics as ir
 from dsl.trees import (
-    described, fitted, fitted_tangents, is_float, is_sequence, shape_of, tree_map, zeros_like,
+    described,
+    fitted,
+    fitted_tangents,
+    is_float,
+    is_sequence,
+    shape_of,
+    tree_leaves,
+    tree_map,
+    zeros_like,
 )
 
 
@@ -70,7 +79,9 @@ def custom_jvp(fun, nondiff_argnums=()):
 
     def tangent_rule(fixed, everything, primals, tangents, like):
         if not rules:
-            raise TypeError(f"`{fun.__name__}` is a custom_jvp with no rule", "give it one with .defjvp(rule)")
+            raise TypeError(
+                f"`{fun.__name__}` is a custom_jvp with no rule", "give it one with .defjvp(rule)"
+            )
         pair = rules[-1](*fixed, primals, tangents)
         require_pair(pair, f"the rule of `{fun.__name__}`", "the result and its tangent")
         return (
@@ -91,7 +102,7 @@ def custom_jvp(fun, nondiff_argnums=()):
         def rule(primals, tangents):
             result, total = call(*primals), None
             for term_of, tangent in zip(by_argument, tangents):
-                if term_of is not None and (is_float(tangent) or is_sequence(tangent) or isinstance(tangent, dict)):
+                if term_of is not None and any(is_float(leaf) for leaf in tree_leaves(tangent)):
                     term = tree_map(spread, result, term_of(tangent, result, *primals))
                     total = term if total is None else tree_map(lambda a, b: a + b, total, term)
             return result, tree_map(zeros_like, result) if total is None else total
@@ -116,7 +127,9 @@ def custom_vjp(fun, nondiff_argnums=()):
     def tangent_rule(fixed, everything, primals, tangents, like):
         name = fun.__name__
         if not rules:
-            raise TypeError(f"`{name}` is a custom_vjp with no rule", "give it one with .defvjp(forward, backward)")
+            raise TypeError(
+                f"`{name}` is a custom_vjp with no rule", "give it one with .defvjp(forward, backward)"
+            )
         forward, backward = rules[-1]
         pair = forward(*everything(primals))
         require_pair(pair, f"the forward rule of `{name}`", "the result and what to keep")
@@ -126,15 +139,20 @@ def custom_vjp(fun, nondiff_argnums=()):
             pulled = backward(*fixed, ir.tree_copy(pair[1]), cotangent)
             if not is_sequence(pulled) or len(pulled) != len(primals):
                 raise TypeError(
-                    f"the backward rule of `{name}` must return a tuple of {len(primals)}, not {described(pulled)}",
+                    f"the backward rule of `{name}` must return a tuple of {len(primals)}, "
+                    f"not {described(pulled)}",
                     "return a cotangent, or None, for each argument",
                 )
             given = [tree_map(zeros_like, x) if part is None else part for x, part in zip(primals, pulled)]
-            return fitted_tangents(given, primals, f"the arguments of `{name}` and the results of its backward rule")
+            return fitted_tangents(
+                given, primals, f"the arguments of `{name}` and the results of its backward rule"
+            )
 
         return result, ir.pulled_back_by(pull, like, tangents)
 
     def defvjp(fwd, bwd):
         rules.append((fwd, bwd))
 
-    return ir.function_object(with_rule(fun, nondiff_argnums, tangent_rule, True), __wrapped__=fun, defvjp=defvjp)
+    return ir.function_object(
+        with_rule(fun, nondiff_argnums, tangent_rule, True), __wrapped__=fun, defvjp=defvjp
+    )

@@ -1,16 +1,21 @@
 """Forward and reverse mode, and what is made of them."""
+
 import intrinsics as ir
 from dsl.trees import (
-    described, fitted_tangents, is_float, is_number, is_sequence, shape_of, tree_leaves, tree_map, with_leaves,
+    described,
+    fitted_tangents,
+    is_float,
+    is_number,
+    is_sequence,
+    require_callable,
+    shape_of,
+    tree_leaves,
+    tree_map,
+    with_leaves,
     zeros_like,
 )
 
 # ---- Arguments and results ----
-
-
-def require_callable(fun, transform):
-    if not callable(fun):
-        raise TypeError(f"`{transform}` needs a function, not {described(fun)}", f"write {transform}(f)(x), not {transform}(f(x))")
 
 
 def require_floats(tree, what, hint):
@@ -22,7 +27,9 @@ def require_floats(tree, what, hint):
 
 def require_float_arguments(arguments, transform):
     what = f"`{transform}` is asked for a derivative with respect to"
-    require_floats(arguments, what, "convert it to a float, or leave it out of the arguments that are differentiated")
+    require_floats(
+        arguments, what, "convert it to a float, or leave it out of the arguments that are differentiated"
+    )
 
 
 def positions(argnums, count):
@@ -32,7 +39,9 @@ def positions(argnums, count):
         if not isinstance(number, int) or not ir.is_constant(number):
             raise TypeError("`argnums` must be a constant integer, or a tuple of them")
         if not -count <= number < count:
-            raise TypeError(f"`argnums` asks for argument {number}, but the call passes only {count} by position")
+            raise TypeError(
+                f"`argnums` asks for argument {number}, but the call passes only {count} by position"
+            )
         if number % count in chosen:
             raise ValueError(f"`argnums` names argument {number % count} twice")
         chosen.append(number % count)
@@ -44,7 +53,8 @@ def restricted(fun, args, kwargs, argnums):
     chosen = positions(argnums, len(args))
 
     def partial(*varied):
-        own, own_kwargs = ir.tree_copy(([None if k in chosen else arg for k, arg in enumerate(args)], kwargs))
+        others = [None if k in chosen else arg for k, arg in enumerate(args)]
+        own, own_kwargs = ir.tree_copy((others, kwargs))
         for k, arg in zip(chosen, varied):
             own[k] = arg
         return fun(*own, **own_kwargs)
@@ -83,7 +93,9 @@ def jvp(fun, primals, tangents, has_aux=False):
 
 def require_tangent_space(primal, tangent):
     """An integer may only have a constant zero, such as a custom rule is handed for it."""
-    if is_number(primal) and not is_float(primal) and is_number(tangent) and not ir.known(ir.reduce("and", tangent == 0, range(len(shape_of(tangent))))):
+    if is_float(primal) or not is_number(primal) or not is_number(tangent):
+        return
+    if not ir.known(ir.reduce("and", tangent == 0, range(len(shape_of(tangent))))):
         require_float_arguments(primal, "jvp")
 
 
@@ -130,6 +142,16 @@ def linear_transpose(fun, *primals):
 # ---- Gradients ----
 
 
+def require_one_float(value, transform):
+    message = f"`{transform}` needs a function that returns one float, not {described(value)}"
+    if not is_number(value):
+        raise TypeError(message, "to return more, pass has_aux=True")
+    if not is_float(value):
+        raise TypeError(message, "integers have no derivative; return a float")
+    if shape_of(value):
+        raise TypeError(message, "sum the result, or use jacrev or vmap")
+
+
 def gradient_function(fun, argnums, has_aux, transform):
     require_callable(fun, transform)
 
@@ -137,12 +159,7 @@ def gradient_function(fun, argnums, has_aux, transform):
         partial, chosen = restricted(fun, args, kwargs, argnums)
         require_float_arguments(chosen, transform)
         value, aux, pull = ir.vjp(paired(partial, has_aux), chosen)
-        if not is_float(value) or shape_of(value):
-            hint = "sum the result, or use jacrev or vmap" if is_number(value) else "to return more, pass has_aux=True"
-            raise TypeError(
-                f"`{transform}` needs a function that returns one float, not {described(value)}",
-                hint if is_float(value) or not is_number(value) else "integers have no derivative; return a float",
-            )
+        require_one_float(value, transform)
         gradients = pull(ir.asarray(1, ir.result_type(value)))
         return value, aux, gradients if is_sequence(argnums) else gradients[0]
 
@@ -186,7 +203,8 @@ def on_basis(linear, domain, k):
         for axis, i in enumerate(index):
             hot = (ir.iota(shape, axis, i64) == i) & hot
         unit = ir.elementwise("select", hot, dtype(1), dtype(0))
-        return tree_leaves(linear(with_leaves(domain, [unit if j == k else zeros_like(x) for j, x in enumerate(leaves)])))
+        vector = [unit if j == k else zeros_like(leaf) for j, leaf in enumerate(leaves)]
+        return tree_leaves(linear(with_leaves(domain, vector)))
 
     return at([])
 

@@ -1,4 +1,5 @@
 """Nested tuples, lists and dicts, and the checks that a tangent fits its primal."""
+
 import intrinsics as ir
 
 
@@ -32,6 +33,12 @@ def described(tree):
     if shape_of(tree):
         return f"an array {name}[{', '.join([f'{size}' for size in tree.shape])}]"
     return f"a number of type {name}"
+
+
+def require_callable(fun, transform):
+    if not callable(fun):
+        hint = f"write {transform}(f)(x), not {transform}(f(x))" if is_number(fun) else None
+        raise TypeError(f"`{transform}` needs a function, not {described(fun)}", hint)
 
 
 def nests_like(tree, other):

@@ -1,4 +1,5 @@
 """The minimiser of particle and saddle. A `mode` is jacfwd or grad."""
+
 import numpy as np
 
 

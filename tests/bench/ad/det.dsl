@@ -1,4 +1,5 @@
 """The determinant by minors, with an explicit stack: scalar code in a while loop."""
+
 import numpy as np
 
 

@@ -2,6 +2,7 @@
 
 With no rows in `us`, a correspondence is a vertex; otherwise it is a triangle.
 """
+
 import numpy as np
 from rotation import rotate
 
@@ -34,13 +35,23 @@ def residuals(theta, us, model, triangles, points, matches):
     if len(us) == 0:
         return (points - hand[matches]).ravel()
     corners, u, v = triangles[matches], us[:, :1], us[:, 1:]
-    return (points - (u * hand[corners[:, 0]] + v * hand[corners[:, 1]] + (1 - u - v) * hand[corners[:, 2]])).ravel()
+    return (
+        points - (u * hand[corners[:, 0]] + v * hand[corners[:, 1]] + (1 - u - v) * hand[corners[:, 2]])
+    ).ravel()
 
 
 @export
 def objective(
-    theta: f64[26], us: f64[U, 2], relatives: f64[22, 4, 4], inverses: f64[22, 4, 4], positions: f64[V, 4],
-    weights: f64[V, 22], mirrored: bool, triangles: i64[T, 3], points: f64[N, 3], matches: i64[N],
+    theta: f64[26],
+    us: f64[U, 2],
+    relatives: f64[22, 4, 4],
+    inverses: f64[22, 4, 4],
+    positions: f64[V, 4],
+    weights: f64[V, 22],
+    mirrored: bool,
+    triangles: i64[T, 3],
+    points: f64[N, 3],
+    matches: i64[N],
 ):
     model = relatives, inverses, positions, weights, mirrored
     return residuals(theta, us[:N], model, triangles, points, matches)
@@ -48,8 +59,16 @@ def objective(
 
 @export
 def derivative(
-    theta: f64[26], us: f64[U, 2], relatives: f64[22, 4, 4], inverses: f64[22, 4, 4], positions: f64[V, 4],
-    weights: f64[V, 22], mirrored: bool, triangles: i64[T, 3], points: f64[N, 3], matches: i64[N],
+    theta: f64[26],
+    us: f64[U, 2],
+    relatives: f64[22, 4, 4],
+    inverses: f64[22, 4, 4],
+    positions: f64[V, 4],
+    weights: f64[V, 22],
+    mirrored: bool,
+    triangles: i64[T, 3],
+    points: f64[N, 3],
+    matches: i64[N],
 ):
     model = relatives, inverses, positions, weights, mirrored
 

@@ -1,4 +1,5 @@
 """A Newton step for k-means: the gradient and the Hessian's diagonal, by forward over reverse."""
+
 import numpy as np
 
 

@@ -1,4 +1,5 @@
 """Polynomial least squares: a double loop with a running product."""
+
 import numpy as np
 
 

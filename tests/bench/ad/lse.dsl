@@ -1,4 +1,5 @@
 """Log-sum-exp, with no rule of its own: the derivative goes through the maximum."""
+
 import numpy as np
 
 

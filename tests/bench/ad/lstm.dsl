@@ -1,4 +1,5 @@
 """A recurrent network with diagonal weights: a long loop that updates its state in place."""
+
 import numpy as np
 from scipy.special import expit
 

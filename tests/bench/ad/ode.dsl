@@ -1,4 +1,5 @@
 """Runge-Kutta integration: reverse mode through a time loop."""
+
 import numpy as np
 
 

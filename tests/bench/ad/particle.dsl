@@ -2,6 +2,7 @@
 
 The letters of an entry give the outer mode and the inner one, forward or reverse.
 """
+
 import numpy as np
 from descent import argmin
 

@@ -1,4 +1,5 @@
 """Rotation by an axis-angle vector, for ba and ht."""
+
 import numpy as np
 
 
