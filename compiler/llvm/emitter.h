@@ -208,6 +208,8 @@ void emit_product(Emitter *e, const Stmt *stmt);
 /* ---- lanes.c ---- */
 
 void emit_loop_on_lanes(Emitter *e, const Stmt *stmt);
+/* A combine for which lanes_may_collide holds. */
+void emit_colliding_combine(Emitter *e, const Stmt *stmt);
 
 /* ---- function.c ---- */
 

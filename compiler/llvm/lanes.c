@@ -6,6 +6,7 @@
 
 typedef struct {
     const Stmt *stmt;
+    const Loop *loop; /* with only the reductions that each lane has a copy of */
     const Variation *variation;
     const Guards *guards;
     LLVMValueRef position, end; /* a slot with the next trip's counter, and where that stops */
@@ -74,11 +75,65 @@ static void end_reduction(Emitter *e, const Reduction *reduction, const Memory *
     }
 }
 
+/* Each active lane in turn, found by its bit in the mask. */
+static void combine_lane_by_lane(Emitter *e, const Stmt *stmt, LLVMValueRef terms)
+{
+    LLVMBuilderRef b = e->builder;
+    const Access *element = stmt->accesses.at;
+    LLVMTypeRef type = l_memory_type(e, stmt->dtype), word = l_int_type(e, 64);
+    int width = e->lanes.width;
+    LLVMValueRef offsets =
+        l_record(e, LLVM_VALUES(l_splat(e, emit_size(e, access_offset(e->cx, element)), width)));
+    LLVMValueRef values = l_record(e, LLVM_VALUES(terms)),
+                 base = emit_buffer_pointer(e, element->buffer);
+    LLVMValueRef mask = emit_masked(e, l_scalar(e, DT_BOOL, (Scalar){.i = 1}));
+    LLVMValueRef pending =
+        l_record(e, LLVM_VALUES(LLVMBuildBitCast(b, mask, l_int_type(e, width), "")));
+
+    LLVMBasicBlockRef next = l_block(e, "lane"), done = l_block(e, "combined");
+    l_fall_into(e, next);
+    LLVMValueRef bits = LLVMBuildLoad2(b, l_int_type(e, width), pending, "");
+    l_continue_if(e, LLVMBuildIsNotNull(b, bits, ""), done);
+    LLVMValueRef lane =
+        l_intrinsic(e, "llvm.cttz", LLVM_VALUES(bits, l_scalar(e, DT_BOOL, (Scalar){.i = 1})));
+    lane = LLVMBuildIntCast2(b, lane, word, false, "");
+    LLVMValueRef offset =
+        LLVMBuildLoad2(b, word, LLVMBuildGEP2(b, word, offsets, &lane, 1, ""), "");
+    LLVMValueRef term = LLVMBuildLoad2(b, type, LLVMBuildGEP2(b, type, values, &lane, 1, ""), "");
+    LLVMValueRef pointer = LLVMBuildGEP2(b, type, base, &offset, 1, "");
+    LLVMBuildStore(
+        b,
+        emit_op(e, stmt->op, stmt->dtype, LLVM_VALUES(LLVMBuildLoad2(b, type, pointer, ""), term)),
+        pointer);
+    LLVMBuildStore(b, LLVMBuildAnd(b, bits, LLVMBuildSub(b, bits, l_int_like(e, bits, 1), ""), ""),
+                   pending);
+    LLVMBuildBr(b, next);
+    l_enter(e, done);
+}
+
+void emit_colliding_combine(Emitter *e, const Stmt *stmt)
+{
+    const Access *element = stmt->accesses.at;
+    LLVMValueRef terms = l_splat(e, emit_value(e, stmt->operands.at[0]), e->lanes.width);
+    if (size_varies(e->lanes.variation, access_offset(e->cx, element))) {
+        combine_lane_by_lane(e, stmt, terms);
+        return;
+    }
+    if (e->lanes.mask)
+        terms = emit_op(e, OP_SELECT, stmt->dtype,
+                        LLVM_VALUES(e->lanes.mask, terms,
+                                    l_scalar(e, stmt->dtype, op_identity(stmt->op, stmt->dtype))));
+    LLVMValueRef total = LLVMBuildExtractElement(
+        e->builder, folded_lanes(e, stmt->op, stmt->dtype, terms, 1), l_i32(e, 0), "");
+    emit_store(e, element,
+               emit_op(e, stmt->op, stmt->dtype, LLVM_VALUES(emit_load(e, element), total)));
+}
+
 /* ---- Trips ---- */
 
 static void emit_trips(Emitter *e, const LaneLoop *l, Lanes lanes, const Memory *reductions)
 {
-    const Loop *loop = l->stmt->loop;
+    const Loop *loop = l->loop;
     for (int i = 0; i < loop->reductions.count; i++)
         bind_memory(e, loop->reductions.at[i].place.buffer, reductions[i]);
     e->lanes = lanes;
@@ -93,17 +148,20 @@ static void emit_trips(Emitter *e, const LaneLoop *l, Lanes lanes, const Memory 
                    l->position);
 }
 
-static LLVMValueRef compare_at(Emitter *e, const LaneLoop *l, const Guard *guard, OpKind comparison, LLVMValueRef counter)
+static LLVMValueRef compare_at(Emitter *e, const LaneLoop *l, const Guard *guard, OpKind comparison,
+                               LLVMValueRef counter)
 {
     e->lanes.variation = l->variation;
-    LLVMValueRef left = emit_size_at(e, guard->left, counter), right = emit_size_at(e, guard->right, counter);
+    LLVMValueRef left = emit_size_at(e, guard->left, counter),
+                 right = emit_size_at(e, guard->right, counter);
     e->lanes.variation = NULL;
     return emit_op(e, comparison, DT_I64, LLVM_VALUES(left, right));
 }
 
-/* Whether the trips from `first` to `last` can be bulk, and then the value of the guard's condition. */
-static LLVMValueRef test_guard(Emitter *e, const LaneLoop *l, const Guard *guard, LLVMValueRef first, LLVMValueRef last,
-                               LLVMValueRef *value)
+/* Whether the trips from `first` to `last` can be bulk, and then the value of the guard's
+ * condition. */
+static LLVMValueRef test_guard(Emitter *e, const LaneLoop *l, const Guard *guard,
+                               LLVMValueRef first, LLVMValueRef last, LLVMValueRef *value)
 {
     LLVMBuilderRef b = e->builder;
     if (guard->comparison == OP_EQ || guard->comparison == OP_NE) {
@@ -165,8 +223,12 @@ static void emit_edge(Emitter *e, const LaneLoop *l, Lanes lanes, const Memory *
 void emit_loop_on_lanes(Emitter *e, const Stmt *stmt)
 {
     enum { LONGEST_REPEATED = 400 }; /* beside a longer body, the mask costs next to nothing */
-    const Loop *loop = stmt->loop;
-    LaneLoop l = {.stmt = stmt, .variation = variation_of_loop(e->cx, stmt)};
+    Loop *loop = context_copy(e->cx, stmt->loop, sizeof(Loop));
+    loop->reductions.count = loop->reductions.capacity = 0;
+    FOR_EACH (reduction, stmt->loop->reductions)
+        if (reduction_fits_registers(&reduction))
+            vec_push(e->cx, &loop->reductions, reduction);
+    LaneLoop l = {.stmt = stmt, .loop = loop, .variation = variation_of_loop(e->cx, stmt)};
     ASSERT(l.variation->feasible);
     l.guards = guards_of_loop(l.variation);
     LLVMValueRef begin = emit_size(e, loop->begin);

@@ -222,7 +222,10 @@ static void emit_statement(Emitter *e, const Stmt *stmt)
     case STMT_APPLY: bind_value(e, stmt, emit_apply(e, stmt)); break;
     case STMT_LOAD: bind_value(e, stmt, emit_load(e, stmt->accesses.at)); break;
     case STMT_STORE: emit_store(e, stmt->accesses.at, emit_value(e, stmt->operands.at[0])); break;
-    case STMT_COMBINE: emit_combine(e, stmt); break;
+    case STMT_COMBINE:
+        (lanes_may_collide(e->lanes.variation, stmt) ? emit_colliding_combine : emit_combine)(e,
+                                                                                              stmt);
+        break;
     case STMT_DECLARE:
     case STMT_ALLOCATE:
     case STMT_GROW:

@@ -120,10 +120,13 @@ static Stmt *reshaped_element(Elements *e, const LoopBuilder *b, const Op *op, c
     return element_of(e, b, operand, &at);
 }
 
-static Stmt *lies_in(const LoopBuilder *b, const Window *window, const Index *index)
+static Stmt *lies_in(const LoopBuilder *b, const Op *update, const Index *index)
 {
+    const Window *window = update->attributes.window;
     Stmt *inside = loop_constant(b, DT_BOOL, (Scalar){.i = 1});
     for (int k = 0; k < window->rank; k++) {
+        if (!op_counts_along(update, k))
+            continue;
         const WindowAxis *axis = &window->axes[k];
         const Size *end =
             axis->step ? size_add(axis->start, axis->length) : size_offset(axis->start, 1);
@@ -136,7 +139,7 @@ static Stmt *lies_in(const LoopBuilder *b, const Window *window, const Index *in
 static Stmt *updated_element(Elements *e, const LoopBuilder *b, const Op *op, const Index *index)
 {
     const Window *window = op->attributes.window;
-    Stmt *old = element_of(e, b, op->operands.at[0], index), *inside = lies_in(b, window, index);
+    Stmt *old = element_of(e, b, op->operands.at[0], index), *inside = lies_in(b, op, index);
     bool is_known = inside->kind == STMT_CONSTANT;
     if (is_known && !inside->constant.i)
         return old;

@@ -130,6 +130,16 @@ bool op_merges_axes(const Op *op)
            split_axes(from->dims[0]->cx, op, &(Index){0}, &(Index){0}) < from->rank;
 }
 
+bool op_counts_along(const Op *op, int axis)
+{
+    if (op->kind == OP_IOTA || op->kind == OP_CONCAT)
+        return axis == op->attributes.axis;
+    if (op->kind != OP_UPDATE)
+        return op_merges_axes(op);
+    const WindowAxis *along = &op->attributes.window->axes[axis];
+    return !along->step || along->length != op->results.at[0]->shape.dims[axis];
+}
+
 bool op_is_matrix_product(const Op *op)
 {
     enum { MOST_INLINE_TERMS = 4096 };

@@ -22,6 +22,8 @@ bool op_is_alias(const Op *op);
 bool op_is_append(const Op *op);
 /* Whether a reshape joins axes. It then reads its operand's memory under the new shape. */
 bool op_merges_axes(const Op *op);
+/* Whether an element depends on its index along the axis otherwise than through its operands. */
+bool op_counts_along(const Op *op, int axis);
 /* Whether a contraction is worth a call of the runtime's matrix product. */
 bool op_is_matrix_product(const Op *op);
 

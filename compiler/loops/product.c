@@ -85,13 +85,12 @@ static void call_product(const LoopBuilder *b, Matrices *m, bool accumulate)
 }
 
 /* A product of depth 0 clears c, for the loops over the rest of the depth to add to. */
-static void clear_result(const LoopBuilder *b, const Matrices *m, int folded_loops)
+static void clear_result(const LoopBuilder *b, Matrices *m, int folded_loops)
 {
+    for (int i = 0; i < folded_loops; i++)
+        map_put(b->cx, &m->positions, size_as_atom(m->looped.at[i]->symbol), size_const(b->cx, 0));
     Matrices empty = *m;
     empty.extents[DEPTH] = size_const(b->cx, 0);
-    for (int i = 0; i < folded_loops; i++)
-        map_put(b->cx, &empty.positions, size_as_atom(m->looped.at[i]->symbol),
-                size_const(b->cx, 0));
     call_product(b, &empty, false);
 }
 

@@ -103,21 +103,11 @@ void trace_fold(Lister *l, Values operands, const FoldSpace *space, const Size *
     }
 }
 
-static bool counts_along(const Op *op, int axis)
-{
-    if (op->kind == OP_IOTA || op->kind == OP_CONCAT)
-        return axis == op->attributes.axis;
-    if (op->kind != OP_UPDATE)
-        return op_merges_axes(op);
-    const WindowAxis *along = &op->attributes.window->axes[axis];
-    return !along->step || along->length != op->results.at[0]->shape.dims[axis];
-}
-
 void trace_formula(Lister *l, const Op *op, const Index *index)
 {
     ir_visit_uses(op, wait_for_scalar, l);
     for (int axis = 0; axis < index->rank; axis++)
-        if (index->at[axis] && counts_along(op, axis))
+        if (index->at[axis] && op_counts_along(op, axis))
             vec_push(l->cx, &l->task->counted, index->at[axis]);
     if (op->kind == OP_REDUCE || op->kind == OP_CONTRACT) {
         FoldSpace space = fold_space(op);

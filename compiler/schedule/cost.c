@@ -89,6 +89,8 @@ static double vector_access_cost(const Candidate *c, const Stmt *stmt)
     const Access *access = stmt->accesses.at;
     const Size *stride = stride_of(c, access);
     double whole = own_cost(stmt) * registers(c, stmt->dtype);
+    if (lanes_may_collide(c->variation, stmt))
+        return stride && size_is(stride, 0) ? 5 : 2 * c->lanes;
     if (varies(c->variation, access->buffer) ? stride && size_is(stride, 0)
                                              : stride && size_is_const(stride, NULL) &&
                                                    stride->constant >= -1 && stride->constant <= 1)
@@ -191,7 +193,8 @@ static double choose_in_loop(Context *cx, Stmt *stmt, const Processor *processor
     int bytes = c.widest_float ? c.widest_float : c.widest_in_memory ? c.widest_in_memory : 4;
     c.lanes = processor->vector_bytes / (bytes < 2 ? 2 : bytes);
     double vectors = (double)(int64_t)((trips + c.lanes - 1) / c.lanes);
-    double cost = SET_UP + FOLD_LANES * loop->reductions.count +
+    double cost = SET_UP +
+                  FOLD_LANES * (loop->reductions.count - c.variation->shared_totals.count) +
                   vectors * (1 + vector_cost(&c, stmt->blocks[0]));
     if (cost * 1.2 > trips * trip)
         return trips * trip;

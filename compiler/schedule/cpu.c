@@ -42,7 +42,7 @@ static void fill_with_identity(Scheduler *s, const LoopBuilder *b, const Reducti
                      loop_fill(b, place, op_identity(reduction->combiner, place->buffer->dtype)));
 }
 
-/* Appends a loop that one thread runs. Lanes can only reduce into local buffers. */
+/* Appends a loop that one thread runs. What lanes keep copies of has to be a local buffer. */
 static void append_serial(Scheduler *s, const LoopBuilder *b, Stmt *stmt)
 {
     Loop *loop = stmt->loop;
@@ -51,7 +51,8 @@ static void append_serial(Scheduler *s, const LoopBuilder *b, Stmt *stmt)
     int count = 0;
     for (int i = 0; loop->lanes && i < loop->reductions.count; i++) {
         const Access *place = &loop->reductions.at[i].place;
-        if (place->buffer->kind == BUFFER_LOCAL && place->index.rank == 0)
+        if (!reduction_fits_registers(&loop->reductions.at[i]) ||
+            (place->buffer->kind == BUFFER_LOCAL && place->index.rank == 0))
             continue;
         shared[count] = privatize_reduction(b, stmt, i);
         own[count++] = *place;

@@ -6,6 +6,7 @@ typedef struct {
     const Access *access;
     bool writes;
     bool adds;
+    const Block *block;
     bool is_anywhere; /* a matrix product's operand, whose index is only where it starts */
 } Use;
 
@@ -13,6 +14,7 @@ typedef struct {
     Context *cx;
     const Stmt *loop;
     VEC(Use) uses;
+    Map sequential; /* the bodies of inner loops that are not independent */
     bool is_ordered;
 } Uses;
 
@@ -28,6 +30,8 @@ static void collect(void *state, Stmt *stmt)
 {
     Uses *u = state;
     u->is_ordered |= stmt->kind == STMT_PRINT;
+    if (stmt->loop && !stmt->loop->independent)
+        map_put(u->cx, &u->sequential, stmt->blocks[0], stmt);
     for (int i = 0; i < stmt->accesses.count; i++) {
         const Access *access = &stmt->accesses.at[i];
         if (block_contains(u->loop->blocks[0], access->buffer->scope) ||
@@ -38,7 +42,8 @@ static void collect(void *state, Stmt *stmt)
                          stmt->kind != STMT_COMBINE && !is_product;
         vec_push(u->cx, &u->uses,
                  (Use){access, is_product ? i == 2 : stmt->kind != STMT_LOAD,
-                       stmt->kind == STMT_COMBINE && stmt->op == OP_ADD, is_product && i < 2});
+                       stmt->kind == STMT_COMBINE && stmt->op == OP_ADD, stmt->block,
+                       is_product && i < 2});
     }
 }
 
@@ -98,11 +103,12 @@ static bool depends_on_data(const Stmt *loop, const Size *index)
 }
 
 /* Whether the loop only ever adds to the buffer, at one element or at scattered ones; and then the
- * place that holds them. Regular additions to an array are left to the loops inside. */
+ * place that holds them. Regular additions to an array are left to the loops inside, if those are
+ * independent. */
 static bool find_total(const Uses *u, const Access *first, Access *place)
 {
     const Block *body = u->loop->blocks[0];
-    bool is_scattered = false;
+    bool is_scattered = false, is_in_order = false;
     *place = *first;
     FOR_EACH (use, u->uses) {
         const Access *access = use.access;
@@ -121,11 +127,12 @@ static bool find_total(const Uses *u, const Access *first, Access *place)
                 place->index.rank = axis;
             is_scattered |= depends_on_data(u->loop, at);
         }
+        is_in_order |= map_get(&u->sequential, use.block) != NULL;
     }
-    return is_scattered || place->index.rank == place->shape.rank;
+    return is_scattered || is_in_order || place->index.rank == place->shape.rank;
 }
 
-static void examine(void *cx, Stmt *stmt)
+static void examine(Context *cx, Stmt *stmt)
 {
     enum { MOST_PAIRS = 1 << 14 };
     if (stmt->kind != STMT_FOR || stmt->loop->independent)
@@ -155,5 +162,9 @@ static void examine(void *cx, Stmt *stmt)
 
 void find_independent_loops(Context *cx, const Block *block)
 {
-    block_walk(block, examine, cx);
+    FOR_EACH (stmt, block->stmts) {
+        for (int i = 0; i < COUNT_OF(stmt->blocks) && stmt->blocks[i]; i++)
+            find_independent_loops(cx, stmt->blocks[i]);
+        examine(cx, stmt);
+    }
 }

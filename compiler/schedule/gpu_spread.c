@@ -79,7 +79,7 @@ static Width choose_width(Context *cx, const Stmt *loop)
     const Block *body = loop->blocks[0];
     const Variation *v = variation_of_loop(cx, loop);
     Width w = {.lanes = MOST_WIDE_LANES};
-    if (!v->feasible || block_length(body) > LONGEST_WIDE_BODY)
+    if (!v->feasible || v->shared_totals.count || block_length(body) > LONGEST_WIDE_BODY)
         return (Width){0};
     FOR_EACH (stmt, body->stmts) {
         if (stmt->blocks[0] || stmt->message)

@@ -162,8 +162,10 @@ static Stmt *in_runs(const LoopBuilder *b, Stmt *stmt, const Size *length, const
     loop->begin = size_add(loop->begin, done);
     loop->count = loop_bounded_size(b->cx, trips, zero, length);
     loop_append(&inside, stmt);
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count; i++) {
         over_wide(&inside, &runs[i], add_run);
+        loop_release(&inside, &runs[i].places[NARROW]);
+    }
     return outer;
 }
 
@@ -175,8 +177,8 @@ bool reduction_fits_registers(const Reduction *reduction)
     return elements >= 0 && elements <= MOST_ELEMENTS;
 }
 
-/* Sums in registers are widened once per run. A trip adds to a larger array only once per element,
- * so there each addition is. */
+/* Sums in registers or on lanes are widened once per run. Otherwise a trip adds to each element
+ * about once, and each addition is. */
 void append_with_accurate_sums(const LoopBuilder *b, Stmt *stmt,
                                void (*finish)(void *state, Stmt *loop), void *state)
 {
@@ -191,7 +193,7 @@ void append_with_accurate_sums(const LoopBuilder *b, Stmt *stmt,
         for (int i = 0; i < loop->reductions.count; i++) {
             const Reduction *r = &loop->reductions.at[i];
             if (!r->accurate || r->combiner != OP_ADD || !dtype_is_float(r->place.buffer->dtype) ||
-                reduction_fits_registers(r) == large)
+                (reduction_fits_registers(r) || loop->lanes) == large)
                 continue;
             chosen[count] = i;
             sums[count] = declare_wide(b, &r->place);

@@ -39,6 +39,15 @@ const Size *lane_stride(const Variation *v, const Size *size)
     return is_linear && !size_varies(v, slope) && !size_varies(v, rest) ? slope : NULL;
 }
 
+bool lanes_may_collide(const Variation *v, const Stmt *stmt)
+{
+    if (!v || stmt->kind != STMT_COMBINE ||
+        !map_get(&v->shared_totals, stmt->accesses.at[0].buffer))
+        return false;
+    const Size *stride = lane_stride(v, access_offset(v->cx, stmt->accesses.at));
+    return !stride || !size_proves_different(stride, size_const(v->cx, 0));
+}
+
 bool is_confined_to(const Variation *v, const Buffer *buffer, const Block *loop_body)
 {
     const Stmt *last = map_get(&v->confined, buffer);
@@ -145,8 +154,12 @@ const Variation *variation_of_loop(Context *cx, const Stmt *loop)
                         .body = loop->blocks[0], .feasible = true);
     mark(v, v->counter);
     FOR_EACH (reduction, loop->loop->reductions) {
-        v->feasible &= reduction_fits_registers(&reduction);
-        mark(v, reduction.place.buffer);
+        v->feasible &=
+            reduction_fits_registers(&reduction) || reduction.place.buffer->dtype != DT_BOOL;
+        if (reduction_fits_registers(&reduction))
+            mark(v, reduction.place.buffer);
+        else
+            map_put(cx, &v->shared_totals, reduction.place.buffer, reduction.place.buffer);
     }
     return solve(v);
 }

@@ -8,9 +8,10 @@ typedef struct {
     Context *cx;
     const Stmt *counter; /* NULL in a function, where the parameters vary */
     const Block *body;
-    Map varying;   /* values and buffers */
-    Map confined; /* from a buffer to the last statement of its scope that mentions it */
- bool feasible; /* nothing in the body needs to be done a lane at a time */
+    Map varying;       /* values and buffers */
+    Map confined;      /* from a buffer to the last statement of its scope that mentions it */
+    Map shared_totals; /* the buffers of reductions too large for each lane to have a copy */
+    bool feasible;     /* nothing in the body needs to be done a lane at a time */
     bool changed;
 } Variation;
 
@@ -24,5 +25,7 @@ bool size_varies(const Variation *v, const Size *size);
 bool diverges(const Variation *v, const Stmt *stmt);
 /* Whether the lanes that have left a loop will never read the buffer, so may go on writing it. */
 bool is_confined_to(const Variation *v, const Buffer *buffer, const Block *loop_body);
+/* Whether several lanes may combine into one element at this statement. */
+bool lanes_may_collide(const Variation *v, const Stmt *stmt);
 /* The uniform step of a size from each lane to the next, or NULL if there is none. */
 const Size *lane_stride(const Variation *v, const Size *size);
