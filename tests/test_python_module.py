@@ -188,6 +188,20 @@ def test_ufunc_methods(model):
     assert z.tolist() == [13, 1]
 
 
+def test_reductions_keep_their_order(model):
+    assert model.digits.reduce([1, 2, 3]) == 123
+    assert model.digits.accumulate([4, 0, 2]).tolist() == [4, 40, 402]
+    assert model.digits.reduce([[1, 2], [3, 4]], axis=0).tolist() == [13, 24]
+    a = rng.integers(0, 10, (100_000, 2))
+    wrapped = np.frompyfunc(lambda x, y: (10 * x + y) % 2**64, 2, 1)
+    expected = wrapped.accumulate(a[::-1, 0].astype(object)).astype("u8").view("i8")
+    assert model.digits.reduce(a[::-1, 0]) == expected[-1]
+    assert_array_equal(model.digits.accumulate(a[::-1], axis=0)[:, 0], expected)
+    with pytest.raises(AssertionError, match="not a digit"):
+        model.digits.reduce([1, 2, 30])
+    assert [name for name in vars(model) if "." in name] == []
+
+
 def test_gufuncs(model):
     assert model.apply.signature == "(m,n),(n)->(m)"
     a, v = rng.normal(size=(3, 4, 4)), rng.normal(size=(5000, 1, 4))

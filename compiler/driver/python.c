@@ -102,6 +102,21 @@ static Strings ask_interpreter(Context *cx, const char *python)
     return lines;
 }
 
+/* They follow the user's entries, and the binding keeps them to itself. */
+static Program with_scans(Context *cx, const Options *options, const Program *program)
+{
+    Program scans = {0}, all = *program;
+    FOR_EACH (entry, program->entries) {
+        Entry *scan = options->target == TARGET_CPU ? python_scan(cx, entry) : NULL;
+        if (scan)
+            vec_push(cx, &scans.entries, scan);
+    }
+    pipeline_optimize(cx, options, &scans);
+    FOR_EACH (scan, scans.entries)
+        vec_push(cx, &all.entries, scan);
+    return all;
+}
+
 Outputs python_outputs(Context *cx, const Options *options, Program *program)
 {
     const char *name = module_name(cx, program);
@@ -119,7 +134,8 @@ Outputs python_outputs(Context *cx, const Options *options, Program *program)
                 "-isystem", answer.at[2], "-isystem", answer.at[3]);
     FOR_EACH (source, STRINGS("module", "convert", "function", "ufunc"))
         vec_push(cx, &arguments, file_of_runtime(cx, string_printf(cx, "python/%s.c", source)));
-    Text object = pipeline_generate(cx, options, program, THROUGH_DESCRIPTOR, BACKEND_OBJECT);
+    Program compiled = with_scans(cx, options, program);
+    Text object = pipeline_generate(cx, options, &compiled, THROUGH_DESCRIPTOR, BACKEND_OBJECT);
     Text library = file_read(cx, link_plugin(cx, options, object, arguments));
 
     file_make_folder(cx, options->output);

@@ -4,8 +4,6 @@
 
 #include <pthread.h>
 
-extern const dsl_module dsl_main_module;
-
 static pthread_key_t context_key;
 static pthread_once_t context_key_once = PTHREAD_ONCE_INIT;
 
@@ -117,7 +115,8 @@ static int fill_module(PyObject *module)
     PyObject *name = PyModule_GetNameObject(module);
     int outcome = name ? 0 : -1;
     for (int64_t i = 0; outcome == 0 && i < dsl_main_module.entry_count; i++)
-        outcome = add_entry(module, name, &dsl_main_module.entries[i]);
+        if (!strchr(dsl_main_module.entries[i].name, '.')) /* as in "add.accumulate" */
+            outcome = add_entry(module, name, &dsl_main_module.entries[i]);
     Py_XDECREF(name);
     return outcome;
 }

@@ -24,6 +24,8 @@
 #include "core/module.h"
 #include "cuda/mirror.h"
 
+extern const dsl_module dsl_main_module;
+
 /* ---- module.c ---- */
 
 /* Begins a call in the calling thread's own context, with or without the GIL. Returns NULL after

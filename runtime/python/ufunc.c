@@ -1,13 +1,13 @@
 /* An entry as a numpy.ufunc. NumPy resolves types and broadcasts, and hands the loop a run of
  * strided items: the operands' elements, or their core arrays. The compiled code maps over
  * contiguous items that overlap nothing it writes, so other operands pass through buffers, a block
- * of items at a time. */
+ * of items at a time, and threads share the blocks. */
 #include "python/python.h"
 
 #include <fenv.h>
 
 enum {
-    BUFFER_BYTES = 256 << 10, /* of all buffers together: they stay in the second-level cache */
+    BUFFER_BYTES = 16 << 10, /* of a block's buffers together: they stay in the first-level cache */
 
     MAX_RANK = 16,
 };
@@ -15,6 +15,8 @@ enum {
 /* What NumPy passes to the loop of one variant. */
 typedef struct {
     const dsl_variant *variant;
+    const dsl_variant
+        *scan; /* or NULL: the variant with each result fed back as the first argument */
     const PyUFuncObject *ufunc;
 } Loop;
 
@@ -24,7 +26,7 @@ typedef struct {
     int core_rank;
     npy_intp shape[MAX_RANK], strides[MAX_RANK];
     npy_intp element_bytes, item_bytes;
-    bool is_buffered;
+    bool needs_buffer; /* even for one item */
 } Operand;
 
 static int64_t operand_dtype(const dsl_variant *variant, int64_t index)
@@ -99,16 +101,20 @@ static void describe_operand(const Loop *loop, int index, char *data, const npy_
     operand->data = data;
     operand->shape[0] = dimensions[0];
     operand->strides[0] = steps[index];
-    operand->is_buffered = false;
-    npy_intp bytes = operand->element_bytes;
-    for (int axis = operand->core_rank; axis >= 0; axis--) {
-        if (axis > 0)
-            operand->strides[axis] =
-                steps[loop->ufunc->nargs + loop->ufunc->core_offsets[index] + axis - 1];
-        operand->is_buffered |= operand->shape[axis] > 1 && operand->strides[axis] != bytes;
-        operand->item_bytes = bytes;
-        bytes *= operand->shape[axis];
+    operand->needs_buffer = false;
+    operand->item_bytes = operand->element_bytes;
+    for (int axis = operand->core_rank; axis > 0; axis--) {
+        operand->strides[axis] =
+            steps[loop->ufunc->nargs + loop->ufunc->core_offsets[index] + axis - 1];
+        operand->needs_buffer |=
+            operand->shape[axis] > 1 && operand->strides[axis] != operand->item_bytes;
+        operand->item_bytes *= operand->shape[axis];
     }
+}
+
+static bool is_buffered(const Operand *operand, npy_intp items)
+{
+    return operand->needs_buffer || (items > 1 && operand->strides[0] != operand->item_bytes);
 }
 
 static Extent extent_of(const Operand *operand)
@@ -126,7 +132,7 @@ static bool separate_outputs(const PyUFuncObject *ufunc, Operand *operands)
         for (const Operand *input = operands; input < operands + ufunc->nin; input++) {
             if (!python_extents_overlap(extent_of(input), extent_of(output)))
                 continue;
-            output->is_buffered = true;
+            output->needs_buffer = true;
             is_recurrence |= input->strides[0] != output->strides[0] ||
                              labs(output->data - input->data) >= labs(input->strides[0]);
         }
@@ -143,6 +149,8 @@ static void copy_elements(char *to, npy_intp to_step, const char *from, npy_intp
     memcpy(to, from, size)
     if (count > 1 && to_step == bytes && from_step == bytes)
         memcpy(to, from, (size_t)(count * bytes));
+    else if (count > 1 && to_step == 0)
+        memcpy(to, from + (count - 1) * from_step, (size_t)bytes);
     else if (bytes == 8)
         COPY(8);
     else if (bytes == 4)
@@ -183,57 +191,84 @@ static void repeat_item(const Operand *operand, npy_intp count, char *buffer)
 
 /* ---- The loop ---- */
 
-/* `values` holds the buffers of the operands that have one. Returns a dsl_status. */
-static int run_block(dsl_worker *worker, const Loop *loop, const Operand *operands,
-                     dsl_array *values, const int64_t *sizes, npy_intp first)
+/* One call of the loop. */
+typedef struct {
+    const PyUFuncObject *ufunc;
+    const dsl_variant *variant;
+    bool is_scan; /* a block then reads only the first item of the first operand */
+    Operand *operands;
+    const int64_t *sizes;
+    npy_intp block; /* items */
+} Run;
+
+/* A dsl_task. */
+static int run_block(dsl_worker *worker, void *state, int64_t index)
 {
-    const PyUFuncObject *ufunc = loop->ufunc;
+    const Run *run = state;
+    const PyUFuncObject *ufunc = run->ufunc;
+    npy_intp first = index * run->block,
+             items = Py_MIN(run->block, run->operands[0].shape[0] - first);
+    int64_t sizes[DSL_MAX_SIZES];
+    sizes[0] = items;
+    for (int64_t i = 1; i < run->variant->size_count; i++)
+        sizes[i] = run->sizes[i];
+
+    dsl_array values[ufunc->nargs];
     for (int i = 0; i < ufunc->nargs; i++) {
-        const Operand *operand = &operands[i];
-        char *start = operand->data + first * operand->strides[0];
-        if (!operand->is_buffered)
-            values[i].data = start;
-        else if (i < ufunc->nin && operand->strides[0] != 0)
-            transfer(operand, 0, sizes[0], start, values[i].data, false);
-        else if (i < ufunc->nin && first == 0)
-            repeat_item(operand, sizes[0], values[i].data);
+        const Operand *operand = &run->operands[i];
+        char *start = values[i].data = operand->data + first * operand->strides[0];
+        if (!is_buffered(operand, items) || (run->is_scan && i == 0))
+            continue;
+        values[i].data = dsl_alloc(worker, operand->item_bytes * items, ufunc->name);
+        if (!values[i].data)
+            return DSL_MEMORY_ERROR;
+        if (i < ufunc->nin && operand->strides[0] == 0)
+            repeat_item(operand, items, values[i].data);
+        else if (i < ufunc->nin)
+            transfer(operand, 0, items, start, values[i].data, false);
     }
-    int status = python_run(worker, loop->variant, sizes, values);
-    for (int i = ufunc->nin; status == DSL_OK && i < ufunc->nargs; i++)
-        if (operands[i].is_buffered)
-            transfer(&operands[i], 0, sizes[0], operands[i].data + first * operands[i].strides[0],
-                     values[i].data, true);
+    int status = run->variant->call(worker, sizes, values, run->variant->user);
+    for (int i = 0; status == DSL_OK && i < ufunc->nargs; i++) {
+        const Operand *operand = &run->operands[i];
+        char *start = operand->data + first * operand->strides[0];
+        if (values[i].data == start)
+            continue;
+        if (i >= ufunc->nin)
+            transfer(operand, 0, items, start, values[i].data, true);
+        dsl_free(worker, values[i].data);
+    }
     return status;
 }
 
-/* How many items to run at once. An item that runs alone needs no buffer for a scalar input. */
-static npy_intp choose_block(const PyUFuncObject *ufunc, Operand *operands, npy_intp count)
+static npy_intp choose_block(const PyUFuncObject *ufunc, const Operand *operands)
 {
-    if (separate_outputs(ufunc, operands)) {
-        for (int i = 0; i < ufunc->nin; i++)
-            operands[i].is_buffered &= operands[i].core_rank > 0;
-        return 1;
-    }
-    npy_intp bytes = 0;
+    npy_intp bytes = 0, count = operands[0].shape[0];
     for (int i = 0; i < ufunc->nargs; i++)
-        bytes += operands[i].is_buffered ? operands[i].item_bytes : 0;
-    return bytes == 0 ? count : Py_MIN(count, BUFFER_BYTES / bytes + 1);
+        bytes += is_buffered(&operands[i], count) ? operands[i].item_bytes : 0;
+    return bytes == 0 ? Py_MAX(count, 1) : Py_MAX(BUFFER_BYTES / bytes, 1);
 }
 
-static int run_items(dsl_worker *worker, const Loop *loop, Operand *operands, int64_t *sizes)
+/* Whether each item's first argument is the result before it, as in `reduce` and `accumulate`. */
+static bool feeds_back(const Operand operands[3])
 {
-    const PyUFuncObject *ufunc = loop->ufunc;
-    npy_intp count = operands[0].shape[0], block = choose_block(ufunc, operands, count);
-    dsl_array values[ufunc->nargs];
-    for (int i = 0; i < ufunc->nargs; i++)
-        if (operands[i].is_buffered &&
-            !(values[i].data = dsl_alloc(worker, operands[i].item_bytes * block, ufunc->name)))
-            return DSL_MEMORY_ERROR;
+    const Operand *fed = &operands[0], *result = &operands[2];
+    return fed->strides[0] == result->strides[0] && fed->data + fed->strides[0] == result->data &&
+           !python_extents_overlap(extent_of(&operands[1]), extent_of(result));
+}
+
+static int run_items(dsl_worker *worker, const Loop *loop, Operand *operands, const int64_t *sizes)
+{
+    bool is_scan = loop->ufunc->nargs == 3 && loop->scan && feeds_back(operands);
+    bool is_recurrence = !is_scan && separate_outputs(loop->ufunc, operands);
+    Run run = {loop->ufunc, is_scan ? loop->scan : loop->variant,
+               is_scan,     operands,
+               sizes,       is_recurrence ? 1 : choose_block(loop->ufunc, operands)};
+    int64_t blocks = (operands[0].shape[0] + run.block - 1) / run.block;
+    if (!is_scan && !is_recurrence)
+        return dsl_parallel(worker, run_block, &run, blocks);
     int status = DSL_OK;
-    for (npy_intp first = 0; status == DSL_OK && first < count; first += block) {
-        sizes[0] = Py_MIN(block, count - first);
-        status = run_block(worker, loop, operands, values, sizes, first);
-    }
+    for (int64_t index = 0; status == DSL_OK && index < blocks; index++)
+        status = run_block(worker, &run, index);
     return status;
 }
 
@@ -247,7 +282,7 @@ static void run_loop(char **data, const npy_intp *dimensions, const npy_intp *st
     Operand operands[ufunc->nargs];
     for (int i = 0; i < ufunc->nargs; i++)
         describe_operand(loop, i, data[i], dimensions, steps, &operands[i]);
-    int64_t sizes[DSL_MAX_SIZES];
+    int64_t sizes[DSL_MAX_SIZES] = {0};
     /* Every core size is known by now, so `bind` writes none of them. */
     int status =
         ufunc->core_enabled ? bind(worker, loop, (npy_intp *)dimensions + 1, sizes) : DSL_OK;
@@ -271,6 +306,22 @@ static bool set_home(PyObject *ufunc, const dsl_entry *entry, PyObject *module_n
                   PyObject_SetAttrString(ufunc, "__module__", module_name) == 0;
     Py_XDECREF(name);
     return is_set;
+}
+
+static const dsl_variant *find_scan(const dsl_entry *entry, const dsl_variant *variant)
+{
+    size_t length = strlen(entry->name);
+    for (const dsl_entry *scan = entry;
+         scan < dsl_main_module.entries + dsl_main_module.entry_count; scan++) {
+        if (strncmp(scan->name, entry->name, length) != 0 || scan->name[length] != '.')
+            continue;
+        for (const dsl_variant *form = scan->variants; form < scan->variants + scan->variant_count;
+             form++)
+            if (operand_dtype(form, 0) == operand_dtype(variant, 0) &&
+                operand_dtype(form, 1) == operand_dtype(variant, 1))
+                return form;
+    }
+    return NULL;
 }
 
 /* NumPy keeps pointers to these tables, and frees the block that is in `ptr`. */
@@ -304,7 +355,7 @@ static PyUFuncObject *ufunc_with_tables(const dsl_entry *entry, const char *doc,
     }
     ufunc->ptr = loops;
     for (int i = 0; i < count; i++)
-        loops[i] = (Loop){&entry->variants[i], ufunc};
+        loops[i] = (Loop){&entry->variants[i], find_scan(entry, &entry->variants[i]), ufunc};
 #if HAS_COMPUTED_CORE_SIZES
     ufunc->process_core_dims_func = has_core ? compute_core_sizes : NULL;
 #endif

@@ -13,6 +13,17 @@ import numpy as np
 
 HERE = Path(__file__).resolve().parent
 SOURCE = HERE / "overhead/tiny.dsl"
+CALLS = [
+    "2 * x",
+    "twice(x)",
+    "times(2.0, x)",
+    "x * x",
+    "times(x, x)",
+    "wide * x",
+    "times(wide, x)",
+    "np.multiply.reduce(x)",
+    "times.reduce(x)",
+]
 
 
 def run(*command):
@@ -47,7 +58,7 @@ def measure_python(folder):
     names = vars(importlib.import_module("tiny")) | {"np": np}
     for length, calls, unit, scale in [(4, 50_000, "ns", 1e9), (100_000, 200, "us", 1e6)]:
         names |= {"x": np.ones(length), "wide": np.ones(2 * length)[::2]}
-        for call in ["2 * x", "twice(x)", "times(x, x)", "times(2.0, x)", "times(wide, x)"]:
+        for call in CALLS:
             seconds = min(timeit.repeat(call, globals=names, number=calls, repeat=7)) / calls
             show(f"Python: {call}, {length} elements", seconds * scale, unit)
 

@@ -59,6 +59,13 @@ def split(a: i64, b: i64):
 
 
 @export
+@vectorize
+def digits(number: i64, digit: i64) -> i64:
+    assert digit < 10, "not a digit"
+    return 10 * number + digit
+
+
+@export
 @guvectorize("(m,n),(n)->(m)")
 def apply(a: f64[m, n], v: f64[n]):
     return a @ v
