@@ -110,8 +110,8 @@ def faults(lines, arguments, results):
 
 
 @pytest.mark.parametrize(("lines", "samples"), list(sections()))
-def test_matches_numpy(dslc, mode, lines, samples):
-    program = dslc.build(source_of(lines), mode=mode)
+def test_matches_numpy(dslc, lines, samples):
+    program = dslc.build(source_of(lines))
     found = [
         fault
         for arguments in samples

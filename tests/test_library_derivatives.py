@@ -31,7 +31,9 @@ ROUTINES = {
     "solving": [
         "np.linalg.solve(s, x) + np.linalg.inv(s) @ x",
         "np.linalg.det(s) + np.linalg.det(x.T @ x + np.eye(4)) + np.linalg.slogdet(s)[1]",
-        "scipy.linalg.solve_triangular(s, x, 1) + scipy.linalg.solve_triangular(s, x, 0, True, True)",
+        "scipy.linalg.solve_triangular(s, x, 1)",
+        "scipy.linalg.solve_triangular(s, x, lower=True, unit_diagonal=True)",
+        "np.linalg.solve(s.reshape(3, 3), x) * np.linalg.det(s.reshape(3, 3))",
     ],
     "factoring": [
         "scipy.linalg.cho_solve((np.linalg.cholesky(x @ x.T), True), x[:, 0])",

@@ -3,7 +3,9 @@
 
 def partial(func, *args, **keywords):
     def applied(*more_args, **more_keywords):
-        merged = {name: value for name, value in list(keywords.items()) + list(more_keywords.items())}
+        merged = {
+            name: value for name, value in list(keywords.items()) + list(more_keywords.items())
+        }
         return func(*args, *more_args, **merged)
 
     return applied

@@ -13,10 +13,13 @@ from numpy.joining import repeat
 from numpy.making import astype
 from numpy.products import dot
 from numpy.reducing import (
-    all, amax as max, amin as min, any, argmax, argmin, cumprod, cumsum, mean, prod, std, sum, trace, var,
+    all, amax as max, amin as min, any, argmax, argmin, cumprod, cumsum, mean, prod, std, sum,
+    trace, var,
 )
 from numpy.searching import searchsorted
-from numpy.shaping import diagonal, matrix_transpose as mT, ravel, size, squeeze, swapaxes, transpose as T
+from numpy.shaping import (
+    diagonal, matrix_transpose as mT, ravel, size, squeeze, swapaxes, transpose as T,
+)
 from numpy.sorting import argpartition, argsort
 
 
@@ -81,12 +84,14 @@ def sort(a, axis=-1, kind=None, *, stable=None):
 
 
 def view(a, dtype=None):
-    """An update to a view of another type could not reach the original, so the view is read-only."""
+    """A view of another type is read-only, since an update could not reach the original."""
     dtype = _arguments.dtype_or(dtype, a.dtype)
     if dtype == a.dtype:
         return a[...]
     if dtype.itemsize != a.dtype.itemsize or "b" in (dtype.kind, a.dtype.kind):
-        raise NotImplementedError(f"cannot view {a.dtype.name} as {dtype.name}", "use a number type of the same width")
+        raise NotImplementedError(
+            f"cannot view {a.dtype.name} as {dtype.name}", "use a number type of the same width"
+        )
     return _ir.shared(_ir.bitcast(a, dtype), a)
 
 
@@ -94,6 +99,10 @@ def __getattr__(name):
     if name in ("real", "imag", "conj", "conjugate"):
         raise NotImplementedError(f"complex numbers (.{name}) are not supported")
     if name == "at":
-        raise AttributeError("arrays have no .at", "update in place, as in NumPy: y = x.copy(); y[i] = v")
+        raise AttributeError(
+            "arrays have no .at", "update in place, as in NumPy: y = x.copy(); y[i] = v"
+        )
     if name in ("strides", "flags", "data", "base", "resize"):
-        raise NotImplementedError(f".{name} is not supported, since arrays have no fixed layout in memory")
+        raise NotImplementedError(
+            f".{name} is not supported, since arrays have no fixed layout in memory"
+        )

@@ -2,6 +2,7 @@
 
 All of it is settled at compile time, apart from the check that a size is not negative.
 """
+
 import intrinsics as ir
 
 

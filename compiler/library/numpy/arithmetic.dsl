@@ -2,6 +2,7 @@
 
 A function that ufuncs.dsl wraps receives arrays and Python numbers, at least one of them an array.
 """
+
 import intrinsics as ir
 from elementary import float_fmod, float_power, logaddexp
 from numpy.arguments import (
@@ -132,7 +133,7 @@ def logaddexp2(x1, x2):
 
 
 def floored_quotient(x, y):
-    """x // y for floats. It starts from the exact remainder, since x / y may round up to a whole."""
+    """x // y for floats, from the exact remainder, since x / y may round up to a whole."""
     x, y = stop_gradient(x), stop_gradient(y)
     rest = float_fmod(x, y)
     quotient = (x - rest) / y
@@ -265,7 +266,7 @@ def clip(a, a_min=None, a_max=None, out=None, *, min=None, max=None):
 
 
 def bound_within(dtype, bound, side):
-    """A Python int beyond that side of an integer type clips nothing, where elsewhere it is an error."""
+    """A Python int beyond that side of an integer type clips nothing, and is no error."""
     if dtype.kind not in "iu" or not ir.is_weak(bound) or not isinstance(bound, int):
         return operand(bound)
     if side == "min":

@@ -1,4 +1,5 @@
 """Differences and integrals of sampled functions."""
+
 import intrinsics as ir
 from numpy.arguments import (
     as_inexact,
@@ -72,7 +73,9 @@ def uneven_slopes(f, x, edge_order):
 
 def slope_along(f, axis, spacing, edge_order):
     f = moveaxis(f, axis, -1)
-    ir.check(f.shape[-1] > edge_order, ValueError, f"gradient needs at least {edge_order + 1} samples")
+    ir.check(
+        f.shape[-1] > edge_order, ValueError, f"gradient needs at least {edge_order + 1} samples"
+    )
     if ir.asarray(spacing).ndim == 0:
         first, inner, last = even_slopes(f, spacing, edge_order)
     else:

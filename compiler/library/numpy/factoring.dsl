@@ -3,6 +3,7 @@
 Each algorithm works on a panel of columns at a time, and leaves the rest to matrix products.
 A matrix that is known to fit in one panel stages only the panel's loop.
 """
+
 import intrinsics as ir
 import numpy.tiny as tiny
 from numpy.arguments import filled, positions
@@ -40,7 +41,9 @@ def substitute(t, b, lower, unit_diagonal=False):
         first = done if lower else size - done - width
         end = first + width
         if has_panels(size) and done > 0:
-            behind, ahead = (done, width) if b.ndim == 1 else (reach(done), min(reach(done), size - done))
+            behind, ahead = (
+                (done, width) if b.ndim == 1 else (reach(done), min(reach(done), size - done))
+            )
             solved = slice(first - behind, first) if lower else slice(end, end + behind)
             pending = slice(first, first + ahead) if lower else slice(end - ahead, end)
             x[pending] -= t[pending, solved] @ x[solved]
@@ -128,7 +131,10 @@ def cholesky_upper(a):
         if has_panels(size) and first > 0:
             # Half of a product's square on the diagonal is wasted, so its rows are kept few.
             rows = min(reach(first), 4 * PANEL)
-            factored, pending = slice(first - rows if rows < 4 * PANEL else 0, first), slice(first, first + rows)
+            factored, pending = (
+                slice(first - rows if rows < 4 * PANEL else 0, first),
+                slice(first, first + rows),
+            )
             u[pending, first:] -= u[factored, pending].T @ u[factored, first:]
         for j in range(first, end):
             row = u[j, j:] - u[first:j, j] @ u[first:j, j:]
@@ -139,7 +145,7 @@ def cholesky_upper(a):
 def reflect_panel(columns):
     """Householder's QR in place on a transposed panel, with LAPACK's signs. Returns the scales.
 
-    Row j is left with R's column up to the diagonal, and then a reflector whose leading 1 is implied.
+    Row j is left with R's column up to the diagonal, then a reflector without its leading 1.
     """
     scales = filled((len(columns),), 0, columns.dtype)
     for j in range(len(columns)):
@@ -184,5 +190,7 @@ def householder(a, q_columns):
     for done in panel_starts(count):
         first = max(count - 1, 0) // PANEL * PANEL - done
         end = min(first + PANEL, count)
-        q[first:, first:] = reflected(a[first:, first:end].T, scales[first:end], q[first:, first:], False)
+        q[first:, first:] = reflected(
+            a[first:, first:end].T, scales[first:end], q[first:, first:], False
+        )
     return q, triu(a)

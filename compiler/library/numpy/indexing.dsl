@@ -1,4 +1,5 @@
 """Finds the places of elements, and takes elements by their places."""
+
 import intrinsics as ir
 from numpy.arguments import (
     as_indexes,
@@ -119,14 +120,22 @@ def put_along_axis(arr, indices, values, axis):
 
 
 def copyto(dst, src, where=True):
-    deliver(ir.asarray(src, ir.result_type(dst, src)) if ir.is_weak(src) else ir.asarray(src), dst, where)
+    deliver(
+        ir.asarray(src, ir.result_type(dst, src)) if ir.is_weak(src) else ir.asarray(src),
+        dst,
+        where,
+    )
 
 
 def unravel_index(indices, shape, order="C"):
     choose("order", order, ("C", "F"))
     indices, shape = as_indexes("indices", indices), as_shape(shape)
     total = product(shape)
-    ir.check((indices >= 0) & (indices < total), ValueError, f"an index is out of bounds for size {total}")
+    ir.check(
+        (indices >= 0) & (indices < total),
+        ValueError,
+        f"an index is out of bounds for size {total}",
+    )
     coordinates = []
     for size in shape[::-1] if order == "C" else shape:
         coordinates.append(indices % size)
@@ -136,11 +145,15 @@ def unravel_index(indices, shape, order="C"):
 
 def ravel_multi_index(multi_index, dims):
     dims = as_shape(dims)
-    ir.check(len(multi_index) == len(dims), ValueError, "ravel_multi_index needs an index for each size")
+    ir.check(
+        len(multi_index) == len(dims), ValueError, "ravel_multi_index needs an index for each size"
+    )
     flat = 0
     for axis, size in enumerate(dims):
         index = as_indexes("indices", multi_index[axis])
-        ir.check((index >= 0) & (index < size), ValueError, f"an index is out of bounds for size {size}")
+        ir.check(
+            (index >= 0) & (index < size), ValueError, f"an index is out of bounds for size {size}"
+        )
         flat = flat * size + index
     return flat
 

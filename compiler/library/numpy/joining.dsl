@@ -1,4 +1,5 @@
 """Joins, repeats, rolls and pads arrays. Each result is a new array."""
+
 import intrinsics as ir
 from numpy.arguments import (
     as_indexes,
@@ -67,7 +68,9 @@ def stack(arrays, axis=0, out=None, *, dtype=None):
     axis = axis_of(axis, ndim(arrays[0]) + 1)
     if any([ndim(x) != ndim(arrays[0]) for x in arrays]):
         raise ValueError("the arrays to stack must have the same shape")
-    return concatenate([with_unit_axes(ir.asarray(x), [axis]) for x in arrays], axis, out, dtype=dtype)
+    return concatenate(
+        [with_unit_axes(ir.asarray(x), [axis]) for x in arrays], axis, out, dtype=dtype
+    )
 
 
 def each(f, arrays):
@@ -126,17 +129,27 @@ def append(arr, values, axis=None):
 def insert(arr, obj, values, axis=None):
     arr, axis = along(arr, axis)
     place, size = as_integer("the place to insert at", obj), arr.shape[axis]
-    ir.check((-size <= place) & (place <= size), IndexError, f"index {place} is out of bounds for size {size}")
+    ir.check(
+        (-size <= place) & (place <= size),
+        IndexError,
+        f"index {place} is out of bounds for size {size}",
+    )
     values = moveaxis(with_rank(ir.asarray(values, arr.dtype), arr.ndim), 0, axis)
     values = ir.broadcast_to(values, replaced(arr.shape, axis, values.shape[axis]))
-    result = ir.concatenate([span(arr, axis, None, place), values, span(arr, axis, place, None)], axis)
+    result = ir.concatenate(
+        [span(arr, axis, None, place), values, span(arr, axis, place, None)], axis
+    )
     return ir.cast_shape(result, replaced(arr.shape, axis, size + values.shape[axis]))
 
 
 def delete(arr, obj, axis=None):
     arr, axis = along(arr, axis)
     keep = filled((arr.shape[axis],), True, bool)
-    keep[obj if isinstance(obj, slice) or ir.asarray(obj).dtype.kind == "b" else as_indexes("obj", obj)] = False
+    keep[
+        obj
+        if isinstance(obj, slice) or ir.asarray(obj).dtype.kind == "b"
+        else as_indexes("obj", obj)
+    ] = False
     return arr[at_axis(axis, keep)]
 
 
@@ -233,8 +246,12 @@ def padded(x, widths, mode, values):
         for start, width, value in zip((-before, size), (before, after), values[axis]):
             if not equals(width, 0):
                 if mode != "constant":
-                    value = result[at_axis(axis, before + source_places(positions(width) + start, size, mode))]
-                result[at_axis(axis, slice(before + start, before + start + width))] = ir.asarray(value)
+                    value = result[
+                        at_axis(axis, before + source_places(positions(width) + start, size, mode))
+                    ]
+                result[at_axis(axis, slice(before + start, before + start + width))] = ir.asarray(
+                    value
+                )
     return result
 
 
@@ -248,6 +265,12 @@ def pad(array, pad_width, mode="constant", *, constant_values=None, reflect_type
     widths = [as_shape(pair) for pair in pairs("pad_width", pad_width, x.ndim)]
     if mode != "constant":
         for (before, after), size in zip(widths, x.shape):
-            ir.check((size > 0) | (before + after == 0), ValueError, f'cannot pad an empty axis in mode "{mode}"')
+            ir.check(
+                (size > 0) | (before + after == 0),
+                ValueError,
+                f'cannot pad an empty axis in mode "{mode}"',
+            )
     is_uniform = mode == "constant" and ndim(values) == 0
-    return padded(x, widths, mode, values if is_uniform else pairs("constant_values", values, x.ndim))
+    return padded(
+        x, widths, mode, values if is_uniform else pairs("constant_values", values, x.ndim)
+    )

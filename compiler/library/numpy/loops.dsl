@@ -1,4 +1,5 @@
 """The loops that the sequential routines share."""
+
 import intrinsics as ir
 from numpy.arguments import axis_of, filled
 from numpy.shaping import moveaxis
@@ -14,7 +15,9 @@ def over(count, f, *xs):
 def apply_along_axis(func1d, axis, arr, *args, **kwargs):
     arr = ir.asarray(arr)
     axis, others = axis_of(axis, arr.ndim), arr.ndim - 1
-    results = over(others, lambda row: ir.asarray(func1d(row, *args, **kwargs)), moveaxis(arr, axis, -1))
+    results = over(
+        others, lambda row: ir.asarray(func1d(row, *args, **kwargs)), moveaxis(arr, axis, -1)
+    )
     added = list(range(others, results.ndim))
     return moveaxis(results, added, [k - others + axis for k in added])
 
@@ -27,7 +30,9 @@ def running(combine, x, identity):
         total = x[i] if identity is None and i == 0 else combine(total, x[i])
         return total, total
 
-    return ir.scan(len(x), filled(x.shape[1:], 0 if identity is None else identity, x.dtype), step)[1]
+    return ir.scan(len(x), filled(x.shape[1:], 0 if identity is None else identity, x.dtype), step)[
+        1
+    ]
 
 
 def accumulate(combine, x, axis, identity=None):

@@ -1,4 +1,5 @@
 """Makes arrays: filled, counted, and with a pattern."""
+
 import intrinsics as ir
 from numpy.arguments import (
     as_inexact,
@@ -182,7 +183,9 @@ def diag(v, k=0):
     if v.ndim != 1:
         raise ValueError(f"diag needs a vector or a matrix, not an array of dimension {v.ndim}")
     if not equals(k, 0):
-        v = ir.concatenate([filled((max(k, 0),), 0, v.dtype), v, filled((max(-k, 0),), 0, v.dtype)], 0)
+        v = ir.concatenate(
+            [filled((max(k, 0),), 0, v.dtype), v, filled((max(-k, 0),), 0, v.dtype)], 0
+        )
     return ir.elementwise("select", diagonal_numbers(len(v), len(v)) == k, v, v.dtype(0))
 
 
@@ -209,7 +212,9 @@ def meshgrid(*xi, copy=True, sparse=False, indexing="xy"):
     places = list(range(len(xi)))
     if indexing == "xy" and len(xi) > 1:
         places[0], places[1] = 1, 0
-    grids = [with_unit_axes(ravel(x), [k for k in places if k != place]) for x, place in zip(xi, places)]
+    grids = [
+        with_unit_axes(ravel(x), [k for k in places if k != place]) for x, place in zip(xi, places)
+    ]
     grids = grids if sparse else broadcast_arrays(*grids)
     return tuple([ir.copy(grid) if copy else grid for grid in grids])
 
@@ -221,4 +226,6 @@ def indices(dimensions, dtype=int):
 
 def fromfunction(function, shape, *, dtype=float, **kwargs):
     shape = as_shape(shape)
-    return function(*[ir.iota(shape, axis, ir.as_dtype(dtype)) for axis in range(len(shape))], **kwargs)
+    return function(
+        *[ir.iota(shape, axis, ir.as_dtype(dtype)) for axis in range(len(shape))], **kwargs
+    )

@@ -2,6 +2,7 @@
 
 A rule factors the matrix itself, so that a higher derivative can follow the factoring's loops.
 """
+
 import intrinsics as ir
 from elementary import log
 from numpy.arithmetic import select, sign

@@ -3,6 +3,7 @@
 The elements fill a table whose rows hold eight and whose height is a power of two. They
 are sorted in column-major order, so nearly every comparison is between two whole rows.
 """
+
 import intrinsics as ir
 from numpy.arguments import filled
 from numpy.arithmetic import select
@@ -16,21 +17,15 @@ def ordered(a, b):
 
 
 def two_stages(table, stride, mirrors):
-    """Orders rows that are 2 * stride apart, or mirrored about that, and then those stride apart."""
+    """Orders rows that are 2 * stride apart, or mirrored about that; then those stride apart."""
+    turn, flips = (stride, 3 * stride - 1) if mirrors else (0, 2 * stride)
     for group in range(len(table) >> 2):
         low = group + 3 * (group & -stride)
-        high = low ^ (3 * stride - 1 if mirrors else 2 * stride)
-        a, c = ordered(table[low], table[high + stride if mirrors else high])
-        b, d = ordered(table[low + stride], table[high if mirrors else high + stride])
+        high = low ^ flips
+        a, c = ordered(table[low], table[high + turn])
+        b, d = ordered(table[low + stride], table[high + stride - turn])
         (a, b), (c, d) = ordered(a, b), ordered(c, d)
         table[low], table[low + stride], table[high], table[high + stride] = a, b, c, d
-
-
-def finish_merge(table, stride):
-    """The stages from `stride` down to 1. Repeating a stage does no harm."""
-    while stride > 0:
-        two_stages(table, max(stride >> 1, 1), False)
-        stride >>= 2
 
 
 def across_columns(table, count):
@@ -61,15 +56,17 @@ def network_sorted(x, greatest):
     padded = filled((height * width,), greatest, x.dtype)
     padded[: len(x)] = x
     table = ir.copy(ir.reshape(padded, (height, width)))
-    two_stages(table, 1, False)
-    stride = 1
-    while 4 * stride <= height:
-        two_stages(table, stride, True)
-        finish_merge(table, stride >> 1)
-        stride *= 2
-    for count in (2, 4, 8):
-        across_columns(table, count)
-        finish_merge(table, height >> 1)
+    run = 2  # the length of the sorted runs that this round makes
+    while run <= height * width:
+        for count in (2, 4, 8):
+            if run == count * height:
+                across_columns(table, count)
+        distance, mirrors = min(run, height) >> 1, 2 < run <= height
+        while distance > 0:
+            # Where one stage is left, the one before it is repeated, which does no harm.
+            two_stages(table, max(distance >> 1, 1), mirrors)
+            distance, mirrors = distance >> 2, False
+        run *= 2
     result = filled(x.shape, 0, x.dtype)
     for column in range(width):
         for row in range(min(len(x) - column * height, height)):

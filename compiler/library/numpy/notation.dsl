@@ -1,4 +1,5 @@
 """The objects that are indexed rather than called: np.r_, np.c_, np.s_, np.mgrid and np.ogrid."""
+
 import intrinsics as ir
 from numpy.arguments import operand, promoted
 from numpy.joining import column_stack, concatenate
@@ -8,11 +9,15 @@ from numpy.types import record
 
 
 def items_of(index):
-    """The arrays and numbers that an index lists, where a slice is a range, in their common type."""
+    """The arrays and numbers that an index lists, in their common type. A slice is a range."""
     items = index if isinstance(index, tuple) else (index,)
     if any([isinstance(item, str) for item in items]):
-        raise NotImplementedError("string directives are not supported", "use np.concatenate with axis=")
-    return promoted(*[arange(x.start, x.stop, x.step) if isinstance(x, slice) else operand(x) for x in items])
+        raise NotImplementedError(
+            "string directives are not supported", "use np.concatenate with axis="
+        )
+    return promoted(
+        *[arange(x.start, x.stop, x.step) if isinstance(x, slice) else operand(x) for x in items]
+    )
 
 
 def grid(index, sparse):

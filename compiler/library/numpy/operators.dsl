@@ -1,4 +1,5 @@
 """The operators that staging leaves to the library. Two Python numbers give a Python number."""
+
 import intrinsics as ir
 import numpy.arithmetic as arithmetic
 from numpy.arguments import operand

@@ -1,4 +1,5 @@
 """Sums of products. Each is an array with a label for each axis, and ends in `contract`."""
+
 import intrinsics as ir
 from numpy.arguments import (
     as_tuple,
@@ -25,7 +26,9 @@ def arranged(x, labels, wanted):
 def contract(a, a_labels, b, b_labels, result):
     """The products of a and b, summed over the labels that are not in `result`."""
     order = result + [label for label in a_labels if label not in result]
-    left, right = [tuple([order.index(label) for label in labels]) for labels in (a_labels, b_labels)]
+    left, right = [
+        tuple([order.index(label) for label in labels]) for labels in (a_labels, b_labels)
+    ]
     if ir.result_type(a, b).kind == "b":
         return ir.contract(i64(a), left, i64(b), right, len(result)) != 0
     return ir.contract(a, left, b, right, len(result))
@@ -33,7 +36,9 @@ def contract(a, a_labels, b, b_labels, result):
 
 def without_broadcast_axes(x, labels, sizes):
     """Drops each axis of 1 whose label has another size in `sizes`."""
-    drops = [is_unit(size) and not is_unit(sizes.get(label, 1)) for label, size in zip(labels, x.shape)]
+    drops = [
+        is_unit(size) and not is_unit(sizes.get(label, 1)) for label, size in zip(labels, x.shape)
+    ]
     if not any(drops):
         return x, labels
     kept = [label for label, drop in zip(labels, drops) if not drop]
@@ -59,7 +64,9 @@ def batched(a, a_core, b, b_core, result_core):
 def matmul(x1, x2, out=None):
     a, b = ir.asarray(x1), ir.asarray(x2)
     if a.ndim == 0 or b.ndim == 0:
-        raise ValueError("a matrix product needs two arrays, but one operand is a scalar", "use * to scale")
+        raise ValueError(
+            "a matrix product needs two arrays, but one operand is a scalar", "use * to scale"
+        )
     inner_axis = -2 if b.ndim > 1 else -1
     ir.same_size(a.shape[-1], b.shape[inner_axis], "the inner sizes of a matrix product")
     rows, columns = ["i"] if a.ndim > 1 else [], ["j"] if b.ndim > 1 else []
@@ -111,7 +118,9 @@ def outer(a, b, out=None):
 def kron(a, b):
     rank = max(ir.asarray(a).ndim, ir.asarray(b).ndim)
     a, b = with_rank(a, rank), with_rank(b, rank)
-    blocks = with_unit_axes(a, list(range(1, 2 * rank, 2))) * with_unit_axes(b, list(range(0, 2 * rank, 2)))
+    blocks = with_unit_axes(a, list(range(1, 2 * rank, 2))) * with_unit_axes(
+        b, list(range(0, 2 * rank, 2))
+    )
     return ir.reshape(blocks, tuple([m * n for m, n in zip(a.shape, b.shape)]))
 
 
@@ -120,7 +129,9 @@ def components(vectors, axis):
     vectors = moveaxis(vectors, axis, 0)
     if ir.known(len(vectors) == 2):
         return vectors[0], vectors[1], None
-    ir.check(len(vectors) == 3, ValueError, f"cross needs vectors of 3 components, not {len(vectors)}")
+    ir.check(
+        len(vectors) == 3, ValueError, f"cross needs vectors of 3 components, not {len(vectors)}"
+    )
     return vectors[0], vectors[1], vectors[2]
 
 
@@ -159,7 +170,11 @@ def is_short(p):
 def polyval(p, x):
     p, x = ir.asarray(p), ir.asarray(x)
     require_axes("polyval", p, 1)
-    return horner(p, x) if is_short(p) or p.ndim > 1 else over(x.ndim, lambda point: horner(p, point), x)
+    return (
+        horner(p, x)
+        if is_short(p) or p.ndim > 1
+        else over(x.ndim, lambda point: horner(p, point), x)
+    )
 
 
 @ir.unchecked
@@ -198,7 +213,11 @@ def slide(name, a, v, mode):
     after = {"full": width - 1, "same": width - 1 - width // 2, "valid": 0}[mode]
     result = sliding_products(signal, kernel, before, after)
     result = result[::-1] if name == "correlate" and swaps else result
-    length = {"full": len(a) + len(v) - 1, "same": max(len(a), len(v)), "valid": abs(len(a) - len(v)) + 1}
+    length = {
+        "full": len(a) + len(v) - 1,
+        "same": max(len(a), len(v)),
+        "valid": abs(len(a) - len(v)) + 1,
+    }
     return ir.cast_shape(result, (length[mode],))
 
 

@@ -2,6 +2,7 @@
 
 `sum`, `all` and `any` here are NumPy's, and hide the builtins.
 """
+
 import intrinsics as ir
 from numpy.arguments import (
     as_inexact,
@@ -33,7 +34,11 @@ def reduce(name, a, axes):
         name = {"add": "or", "max": "or", "mul": "and", "min": "and"}.get(name, name)
     if not axes:
         return ir.copy(a)
-    return multiply_over(a, axes) if name == "mul" and a.dtype.kind == "f" else ir.reduce(name, a, axes)
+    return (
+        multiply_over(a, axes)
+        if name == "mul" and a.dtype.kind == "f"
+        else ir.reduce(name, a, axes)
+    )
 
 
 def finish(result, axes, keepdims, out=None):
@@ -49,7 +54,9 @@ def masked(a, where, neutral):
 def widened(a, dtype):
     """The terms of a sum or product, where integers count in 64 bits."""
     a = ir.asarray(a)
-    return ir.asarray(a, dtype_or(dtype, {"b": i64, "i": i64, "u": u64, "f": a.dtype}[a.dtype.kind]))
+    return ir.asarray(
+        a, dtype_or(dtype, {"b": i64, "i": i64, "u": u64, "f": a.dtype}[a.dtype.kind])
+    )
 
 
 def sum(a, axis=None, dtype=None, out=None, keepdims=False, initial=None, where=True):
@@ -68,11 +75,13 @@ def prod(a, axis=None, dtype=None, out=None, keepdims=False, initial=None, where
 
 def products_before(x, axis):
     ones = filled(replaced(x.shape, axis, 1), 1, x.dtype)
-    return ir.cast_shape(span(ir.concatenate([ones, cumprod(x, axis)], axis), axis, None, -1), x.shape)
+    return ir.cast_shape(
+        span(ir.concatenate([ones, cumprod(x, axis)], axis), axis, None, -1), x.shape
+    )
 
 
 def multiply_over(a, axes):
-    """A product whose slopes are the products of the other elements, and so never divide by zero."""
+    """A product whose slopes multiply the other elements, and so never divide by zero."""
 
     @custom_jvp
     def multiply(x):
@@ -128,13 +137,22 @@ def place_of_extreme(name, a, axis, out, keepdims):
     wins = wins | (a != a) if a.dtype.kind == "f" else wins
 
     def first_win(dtype):
-        places = ir.iota(a.shape, axes[0], dtype) if len(axes) == 1 else flat_positions(a.shape, dtype)
+        places = (
+            ir.iota(a.shape, axes[0], dtype) if len(axes) == 1 else flat_positions(a.shape, dtype)
+        )
         return i64(reduce("min", select(wins, places, iinfo(dtype).max), axes))
 
-    # Twice as many 32-bit places fit a vector. A branch would keep rows from fusing with their neighbours.
+    # 32-bit places are twice as fast. Rows get a check, since a branch would stop them fusing.
     if len(axes) < a.ndim:
-        ir.check(count < 2**31, ValueError, f"arg{name} along an axis of 2**31 or more is not supported")
-    return finish(first_win(i32) if len(axes) < a.ndim or count < 2**31 else first_win(i64), axes, keepdims, out)
+        ir.check(
+            count < 2**31, ValueError, f"arg{name} along an axis of 2**31 or more is not supported"
+        )
+    return finish(
+        first_win(i32) if len(axes) < a.ndim or count < 2**31 else first_win(i64),
+        axes,
+        keepdims,
+        out,
+    )
 
 
 def argmax(a, axis=None, out=None, *, keepdims=False):
@@ -182,14 +200,18 @@ def trace(a, offset=0, axis1=0, axis2=1, dtype=None, out=None):
 def selected_count(a, axes, keepdims, where):
     if equals(where, True):
         return element_count(a, axes)
-    return ir.asarray(count_nonzero(ir.broadcast_to(truth(where), a.shape), axes, keepdims=keepdims), a.dtype)
+    return ir.asarray(
+        count_nonzero(ir.broadcast_to(truth(where), a.shape), axes, keepdims=keepdims), a.dtype
+    )
 
 
 def mean(a, axis=None, dtype=None, out=None, keepdims=False, *, where=True):
     a = as_inexact(a) if dtype is None else widened(a, dtype)
     axes = reduced_axes(a, axis)
     total = as_inexact(sum(a, axes, a.dtype, None, keepdims, None, where))
-    return deliver(ir.asarray(total / selected_count(as_inexact(a), axes, keepdims, where), a.dtype), out)
+    return deliver(
+        ir.asarray(total / selected_count(as_inexact(a), axes, keepdims, where), a.dtype), out
+    )
 
 
 def var(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False, *, where=True, correction=None):
@@ -200,13 +222,17 @@ def var(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False, *, where=Tru
         raise ValueError("ddof= and correction= mean the same, and cannot both be given")
     axes = reduced_axes(a, axis)
     gap = a - mean(a, axes, keepdims=True, where=where)
-    freedom = selected_count(a, axes, keepdims, where) - (ddof if correction is None else correction)
+    freedom = selected_count(a, axes, keepdims, where) - (
+        ddof if correction is None else correction
+    )
     total = sum(gap * gap, axes, keepdims=keepdims, where=where)
     return deliver(total / a.dtype(maximum(freedom, 0)), out)
 
 
 def std(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False, *, where=True, correction=None):
-    return deliver(sqrt(var(a, axis, dtype, None, ddof, keepdims, where=where, correction=correction)), out)
+    return deliver(
+        sqrt(var(a, axis, dtype, None, ddof, keepdims, where=where, correction=correction)), out
+    )
 
 
 # Running results
@@ -263,7 +289,9 @@ def nanvar(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False, *, where=
     a, where = ir.asarray(a), present(a) & where
     result = var(a, axis, dtype, None, ddof, keepdims, where=where)
     if a.dtype.kind == "f":
-        result = select(selected_count(a, reduced_axes(a, axis), keepdims, where) > ddof, result, nan)
+        result = select(
+            selected_count(a, reduced_axes(a, axis), keepdims, where) > ddof, result, nan
+        )
     return deliver(result, out)
 
 
@@ -272,7 +300,9 @@ def nanstd(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False, *, where=
 
 
 def extreme_present(name, a, axis, out, keepdims):
-    result = extreme(name, without_nan(a, -inf if name == "max" else inf), axis, None, keepdims, None, True)
+    result = extreme(
+        name, without_nan(a, -inf if name == "max" else inf), axis, None, keepdims, None, True
+    )
     if result.dtype.kind == "f":
         result = select(any(present(a), axis, keepdims=keepdims), result, nan)
     return deliver(result, out)
@@ -289,7 +319,9 @@ def nanmin(a, axis=None, out=None, keepdims=False):
 def place_of_extreme_present(name, a, axis, out, keepdims):
     a = ir.asarray(a)
     ir.check(any(a == a, axis), ValueError, f"nanarg{name} found no element that is not NaN")
-    return place_of_extreme(name, without_nan(a, -inf if name == "max" else inf), axis, out, keepdims)
+    return place_of_extreme(
+        name, without_nan(a, -inf if name == "max" else inf), axis, out, keepdims
+    )
 
 
 def nanargmax(a, axis=None, out=None, *, keepdims=False):

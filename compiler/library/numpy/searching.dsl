@@ -1,4 +1,5 @@
 """Searches in sorted arrays, and what is built on that: bins, sets and interpolation."""
+
 import intrinsics as ir
 from numpy.arguments import (
     as_indexes,
@@ -26,7 +27,7 @@ def precedes(x, y):
 
 @ir.unchecked
 def count_passing(table, passes):
-    """How many leading elements pass. The trips depend on the length alone, so lanes stay together."""
+    """How many leading elements pass. Trips depend on the length alone, so lanes stay together."""
     low, length = 0, len(table)
     while length > 1:
         half = length >> 1
@@ -42,7 +43,9 @@ def searchsorted(a, v, side="left", sorter=None):
     table = a if sorter is None else a[as_indexes("sorter", sorter)]
 
     def search(value):
-        return count_passing(table, lambda x: precedes(x, value) if side == "left" else ~precedes(value, x))
+        return count_passing(
+            table, lambda x: precedes(x, value) if side == "left" else ~precedes(value, x)
+        )
 
     return over(v.ndim, search, v)
 
@@ -108,7 +111,9 @@ def bincount(x, weights=None, minlength=0):
 
 def histogram_bin_edges(a, bins=10, range=None):
     if isinstance(bins, str):
-        raise NotImplementedError(f'bins="{bins}" is not supported', "give the number of bins, or their edges")
+        raise NotImplementedError(
+            f'bins="{bins}" is not supported', "give the number of bins, or their edges"
+        )
     if ir.asarray(bins).ndim > 0:
         edges = ir.copy(ir.asarray(bins))
         require_rank("bins", edges, 1)
@@ -123,7 +128,11 @@ def histogram_bin_edges(a, bins=10, range=None):
         low, high = a.dtype(0), a.dtype(1)
     else:
         low, high = amin(a), amax(a)
-    ir.check(isfinite(low) & isfinite(high), ValueError, f"the range [{low}, {high}] of a histogram must be finite")
+    ir.check(
+        isfinite(low) & isfinite(high),
+        ValueError,
+        f"the range [{low}, {high}] of a histogram must be finite",
+    )
     ir.check(low <= high, ValueError, "the range of a histogram must not fall")
     margin = 0.5 * low.dtype(low == high)
     return linspace(low - margin, high + margin, count + 1, dtype=a.dtype)
@@ -144,7 +153,9 @@ def histogram(a, bins=10, range=None, density=None, weights=None):
         require_rank("the weights of histogram", ir.asarray(weights), ir.asarray(a).ndim)
         weights = ravel(ir.broadcast_to(ir.asarray(weights), ir.asarray(a).shape))
     a, count = ravel(a), len(edges) - 1
-    found = even_bins(a, edges) if ir.asarray(bins).ndim == 0 else searchsorted(edges, a, "right") - 1
+    found = (
+        even_bins(a, edges) if ir.asarray(bins).ndim == 0 else searchsorted(edges, a, "right") - 1
+    )
     places = select((a >= edges[0]) & (a <= edges[count]), clip(found, 0, count - 1), count)
     totals = ir.copy(tally(count + 1, places, 1 if weights is None else weights)[:-1])
     return totals / f64(edges[1:] - edges[:-1]) / sum(totals) if density else totals, edges
@@ -157,7 +168,9 @@ def run_starts(ordered, equal_nan):
     """Whether each row of a sorted array differs from the one before."""
     before, after = ordered[:-1], ordered[1:]
     differs = (before != after) & (before == before) if equal_nan else before != after
-    differs = ir.reduce("or", differs, tuple(range(1, ordered.ndim))) if ordered.ndim > 1 else differs
+    differs = (
+        ir.reduce("or", differs, tuple(range(1, ordered.ndim))) if ordered.ndim > 1 else differs
+    )
     first = filled((min(len(ordered), 1),), True, bool)
     return ir.cast_shape(ir.concatenate([first, differs], 0), ordered.shape[:1])
 
@@ -169,7 +182,9 @@ def row_order(rows):
     return lexsort(columns[::-1]) if len(columns) > 0 else positions(len(rows))
 
 
-def unique(ar, return_index=False, return_inverse=False, return_counts=False, axis=None, *, equal_nan=True):
+def unique(
+    ar, return_index=False, return_inverse=False, return_counts=False, axis=None, *, equal_nan=True
+):
     ar = ir.asarray(ar)
     rows = ravel(ar) if axis is None else moveaxis(ar, axis, 0)
     order = row_order(rows) if return_index or return_inverse or rows.ndim > 1 else None
@@ -200,7 +215,10 @@ def found_by_search(element, tests):
     if len(tests) == 0:
         return filled(element.shape, False, bool)
     table = sort(tests)
-    return ir.unchecked(lambda: table[clip(searchsorted(table, element), None, len(table) - 1)])() == element
+    return (
+        ir.unchecked(lambda: table[clip(searchsorted(table, element), None, len(table) - 1)])()
+        == element
+    )
 
 
 def isin(element, test_elements, assume_unique=False, invert=False):
@@ -213,7 +231,9 @@ def isin(element, test_elements, assume_unique=False, invert=False):
         element, tests = i64(element), i64(tests)
         low, high = ir.reduce("min", tests, (0,)), ir.reduce("max", tests, (0,))
         dense = 0 <= f64(high) - f64(low) < 8 * (element.size + len(tests))
-        found = found_by_flags(element, tests, low, high) if dense else found_by_search(element, tests)
+        found = (
+            found_by_flags(element, tests, low, high) if dense else found_by_search(element, tests)
+        )
     return ~found if invert else found
 
 

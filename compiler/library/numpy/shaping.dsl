@@ -1,4 +1,5 @@
 """Shapes, and the routines that return a view of their argument."""
+
 import intrinsics as ir
 from numpy.arguments import (
     as_integer,
@@ -34,7 +35,11 @@ def size(a, axis=None):
 
 
 def isscalar(element):
-    return ir.is_weak(element) or isinstance(element, str) or (ir.is_array(element) and element.ndim == 0)
+    return (
+        ir.is_weak(element)
+        or isinstance(element, str)
+        or (ir.is_array(element) and element.ndim == 0)
+    )
 
 
 def unknown_size(total, others):
@@ -82,7 +87,9 @@ def transpose(a, axes=None):
     a = ir.asarray(a)
     axes = list(range(a.ndim))[::-1] if axes is None else axes_of(axes, a.ndim)
     if len(axes) != a.ndim:
-        raise ValueError(f"transposing an array of dimension {a.ndim} needs {a.ndim} axes, not {len(axes)}")
+        raise ValueError(
+            f"transposing an array of dimension {a.ndim} needs {a.ndim} axes, not {len(axes)}"
+        )
     return a if axes == sorted(axes) else ir.transpose(a, tuple(axes))
 
 
@@ -120,11 +127,17 @@ def squeeze(a, axis=None):
         axes = [k for k, size in enumerate(a.shape) if is_unit(size)]
         for size in a.shape:
             if not is_unit(size):
-                ir.check(size != 1, ValueError, "squeeze needs axis= for a size that is 1 only at run time")
+                ir.check(
+                    size != 1,
+                    ValueError,
+                    "squeeze needs axis= for a size that is 1 only at run time",
+                )
     else:
         axes = axes_of(axis, a.ndim)
     for k in axes:
-        ir.check(a.shape[k] == 1, ValueError, f"cannot squeeze out axis {k}, whose size is {a.shape[k]}")
+        ir.check(
+            a.shape[k] == 1, ValueError, f"cannot squeeze out axis {k}, whose size is {a.shape[k]}"
+        )
     return a[tuple([0 if k in axes else slice(None) for k in range(a.ndim)])] if axes else a
 
 
@@ -220,7 +233,9 @@ def split(ary, indices_or_sections, axis=0):
     if not isscalar(indices_or_sections):
         return cut(ary, elements(indices_or_sections), axis)
     count, length = section_count(indices_or_sections), ary.shape[axis]
-    ir.check(length % count == 0, ValueError, f"cannot split a size of {length} into {count} equal parts")
+    ir.check(
+        length % count == 0, ValueError, f"cannot split a size of {length} into {count} equal parts"
+    )
     each = length // count
     parts = cut(ary, [k * each for k in range(1, count)], axis)
     return [ir.cast_shape(part, replaced(ary.shape, axis, each)) for part in parts]
@@ -254,6 +269,10 @@ def sliding_window_view(x, window_shape, axis=None):
         raise ValueError(f"window_shape has {len(widths)} sizes, for {len(axes)} axes")
     result = x
     for k, width in zip(axes, widths):
-        ir.check(width <= x.shape[k], ValueError, f"a window of {width} does not fit a size of {x.shape[k]}")
+        ir.check(
+            width <= x.shape[k],
+            ValueError,
+            f"a window of {width} does not fit a size of {x.shape[k]}",
+        )
         result = moveaxis(windows(result, k, width), k + 1, -1)
     return ir.shared(result, x)

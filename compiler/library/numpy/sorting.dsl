@@ -1,4 +1,5 @@
 """Stable sorts. Elements are compared by their keys: unsigned integers in NumPy's order."""
+
 import intrinsics as ir
 from numpy.arguments import axis_of, choose, filled, positions
 from numpy.arithmetic import select

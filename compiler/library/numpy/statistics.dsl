@@ -1,4 +1,5 @@
 """Averages, quantiles and covariances."""
+
 import intrinsics as ir
 from numpy.arguments import as_inexact, choose, deliver, dtype_or, operand, product, with_unit_axes
 from numpy.arithmetic import clip, maximum, rint, select, sqrt
@@ -20,7 +21,9 @@ def average(a, axis=None, weights=None, returned=False, *, keepdims=False):
         dtype = ir.result_type(as_inexact(a), weights)
         if weights.ndim != a.ndim:
             if axis is None or weights.ndim != 1 or len(axes) != 1:
-                raise TypeError("the weights must have the array's shape, or be a vector along one axis=")
+                raise TypeError(
+                    "the weights must have the array's shape, or be a vector along one axis="
+                )
             weights = with_unit_axes(weights, [k for k in range(a.ndim) if k not in axes])
         for k in axes:
             ir.same_size(a.shape[k], weights.shape[k], "the sizes of the array and its weights")
@@ -78,7 +81,11 @@ def quantiles(a, q, axis, out, method, keepdims, skips_nan):
     a = ir.asarray(a)
     dtype = ir.result_type(as_inexact(a), q)
     q = ir.asarray(q, f64)
-    ir.check((q >= 0) & (q <= 1), ValueError, "quantiles must be from 0 to 1, and percentiles from 0 to 100")
+    ir.check(
+        (q >= 0) & (q <= 1),
+        ValueError,
+        "quantiles must be from 0 to 1, and percentiles from 0 to 100",
+    )
     axes = reduced_axes(a, axis)
     rows, count = sorted_samples(a, axes, skips_nan)
     if not skips_nan:
@@ -107,7 +114,9 @@ def nanquantile(a, q, axis=None, out=None, overwrite_input=False, method="linear
     return quantiles(a, operand(q), axis, out, method, keepdims, True)
 
 
-def nanpercentile(a, q, axis=None, out=None, overwrite_input=False, method="linear", keepdims=False):
+def nanpercentile(
+    a, q, axis=None, out=None, overwrite_input=False, method="linear", keepdims=False
+):
     return quantiles(a, operand(q) / 100, axis, out, method, keepdims, True)
 
 
@@ -115,7 +124,9 @@ def variables(m, rowvar):
     """A matrix with a row for each variable."""
     m = ir.asarray(m)
     if m.ndim > 2:
-        raise ValueError(f"covariances need a vector or a matrix, not an array of dimension {m.ndim}")
+        raise ValueError(
+            f"covariances need a vector or a matrix, not an array of dimension {m.ndim}"
+        )
     return with_rank(m, 2) if rowvar or m.ndim < 2 else transpose(m)
 
 

@@ -1,4 +1,5 @@
 """einsum: reads subscripts at compile time, and contracts the operands a pair at a time."""
+
 import intrinsics as ir
 from numpy.arguments import deliver, dtype_or, is_unit, positions, promoted
 from numpy.products import arranged, batch_labels, contract, without_broadcast_axes
@@ -24,13 +25,17 @@ def result_labels(term, used):
     """The labels after the arrow, or those that NumPy chooses if there is none."""
     batch = batch_labels(len(distinct([label for label in used if len(label) > 1])))
     if term is None:
-        return batch + sorted([label for label in used if len(label) == 1 and used.count(label) == 1])
+        return batch + sorted(
+            [label for label in used if len(label) == 1 and used.count(label) == 1]
+        )
     if batch and "..." not in term:
         raise ValueError('the result of this einsum needs "..." for the broadcast axes')
     labels = labels_of(term, len(term.replace("...", "")) + len(batch))
     for label in labels:
         if label not in used or labels.count(label) > 1:
-            raise ValueError(f'the einsum result subscript "{label}" must appear once, and in an operand')
+            raise ValueError(
+                f'the einsum result subscript "{label}" must appear once, and in an operand'
+            )
     return labels
 
 
@@ -44,8 +49,12 @@ def diagonals(x, labels):
         axes = [k for k, other in enumerate(labels) if other == label]
         if len(axes) > 1:
             for k in axes[1:]:
-                ir.same_size(x.shape[axes[0]], x.shape[k], f'the sizes of einsum subscript "{label}"')
-            x = moveaxis(x, axes, list(range(len(axes))))[(positions(x.shape[axes[0]]),) * len(axes)]
+                ir.same_size(
+                    x.shape[axes[0]], x.shape[k], f'the sizes of einsum subscript "{label}"'
+                )
+            x = moveaxis(x, axes, list(range(len(axes))))[
+                (positions(x.shape[axes[0]]),) * len(axes)
+            ]
             labels = [label] + [other for other in labels if other != label]
     return x, labels
 
@@ -89,27 +98,39 @@ def contract_all(terms, sizes, result):
         return arranged(terms[0][0], terms[0][1], result)
     pair = cheapest_pair(terms, sizes)
     (a, a_labels), (b, b_labels) = terms[pair[0]], terms[pair[1]]
-    kept = [label for label in distinct(needed_beyond(terms, pair, result)) if label in a_labels + b_labels]
+    kept = [
+        label
+        for label in distinct(needed_beyond(terms, pair, result))
+        if label in a_labels + b_labels
+    ]
     others = [term for k, term in enumerate(terms) if k not in pair]
     return contract_all([(contract(a, a_labels, b, b_labels, kept), kept)] + others, sizes, result)
 
 
 def einsum(subscripts, *operands, out=None, dtype=None, optimize=False):
     if not isinstance(subscripts, str):
-        raise NotImplementedError("einsum takes its subscripts as a string", 'write einsum("ij,j->i", a, b)')
+        raise NotImplementedError(
+            "einsum takes its subscripts as a string", 'write einsum("ij,j->i", a, b)'
+        )
     sides = subscripts.replace(" ", "").split("->")
     inputs = sides[0].split(",")
     if len(sides) > 2 or len(inputs) != len(operands):
-        raise ValueError(f'the einsum subscripts "{subscripts}" do not describe {len(operands)} operands')
+        raise ValueError(
+            f'the einsum subscripts "{subscripts}" do not describe {len(operands)} operands'
+        )
     arrays = promoted(*[ir.asarray(x, dtype_or(dtype, None)) for x in operands])
     labels = [labels_of(term, x.ndim) for term, x in zip(inputs, arrays)]
-    result = result_labels(sides[1] if len(sides) > 1 else None, [label for term in labels for label in term])
+    result = result_labels(
+        sides[1] if len(sides) > 1 else None, [label for term in labels for label in term]
+    )
     if len(arrays) == 1 and len(result) == arrays[0].ndim:
         return deliver(arranged(arrays[0], labels[0], result), out)
     terms = [diagonals(x, term) for x, term in zip(arrays, labels)]
     sizes = label_sizes(terms)
     terms = [without_broadcast_axes(x, term, sizes) for x, term in terms]
-    terms = [summed_to(x, term, needed_beyond(terms, (k,), result)) for k, (x, term) in enumerate(terms)]
+    terms = [
+        summed_to(x, term, needed_beyond(terms, (k,), result)) for k, (x, term) in enumerate(terms)
+    ]
     value = contract_all(terms, sizes, result)
     is_view = len(arrays) == 1 and len(result) == len(distinct(labels[0]))
     return deliver(ir.shared(value, arrays[0]) if is_view else value, out)

@@ -2,6 +2,7 @@
 
 With no loops or branches, they fuse into their callers and run on vector lanes across a stack.
 """
+
 import intrinsics as ir
 from numpy.arithmetic import select, sqrt
 

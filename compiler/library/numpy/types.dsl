@@ -1,4 +1,5 @@
 """Element types and their limits."""
+
 import intrinsics as ir
 from numpy.arguments import casts_within_kind, choose, is_sequence
 
@@ -60,7 +61,9 @@ def record(**fields):
 def iinfo(dtype):
     dtype = type_of(dtype)
     if dtype not in integer:
-        raise ValueError(f"iinfo needs an integer type, not {dtype.name}", "use np.finfo for floats")
+        raise ValueError(
+            f"iinfo needs an integer type, not {dtype.name}", "use np.finfo for floats"
+        )
     bits = 8 * dtype.itemsize
     low = -(2 ** (bits - 1)) if dtype.kind == "i" else 0
     return record(dtype=dtype, bits=bits, min=low, max=low + 2**bits - 1)

@@ -1,4 +1,5 @@
 """Gives elementwise functions a ufunc's keywords and methods."""
+
 import elementary
 import intrinsics as ir
 import numpy.arithmetic as arithmetic
@@ -152,9 +153,13 @@ def subtract_at(a, indices, b):
     ir.add_at(a, indices, -ir.asarray(b, ir.result_type(a, operand(b))))
 
 
-add = binary("add", lambda x, y: x + y, along_first_axis(reducing.sum), running=reducing.cumsum, at=add_at)
+add = binary(
+    "add", lambda x, y: x + y, along_first_axis(reducing.sum), running=reducing.cumsum, at=add_at
+)
 subtract = binary("subtract", lambda x, y: x - y, at=subtract_at)
-multiply = binary("multiply", lambda x, y: x * y, along_first_axis(reducing.prod), running=reducing.cumprod)
+multiply = binary(
+    "multiply", lambda x, y: x * y, along_first_axis(reducing.prod), running=reducing.cumprod
+)
 divide = binary("divide", lambda x, y: x / y)
 floor_divide = binary("floor_divide", arithmetic.floor_divide)
 remainder = binary("remainder", arithmetic.remainder)
@@ -178,8 +183,12 @@ reciprocal = unary("reciprocal", arithmetic.reciprocal)
 
 minimum = binary("minimum", arithmetic.minimum, along_first_axis(reducing.amin, False))
 maximum = binary("maximum", arithmetic.maximum, along_first_axis(reducing.amax, False))
-fmin = binary("fmin", arithmetic.ignoring_nan(arithmetic.minimum), along_first_axis(reducing.nanmin, False))
-fmax = binary("fmax", arithmetic.ignoring_nan(arithmetic.maximum), along_first_axis(reducing.nanmax, False))
+fmin = binary(
+    "fmin", arithmetic.ignoring_nan(arithmetic.minimum), along_first_axis(reducing.nanmin, False)
+)
+fmax = binary(
+    "fmax", arithmetic.ignoring_nan(arithmetic.maximum), along_first_axis(reducing.nanmax, False)
+)
 
 floor = unary("floor", arithmetic.rounding("floor"))
 ceil = unary("ceil", arithmetic.rounding("ceil"))
@@ -196,8 +205,12 @@ less_equal = binary("less_equal", lambda x, y: x <= y)
 greater = binary("greater", lambda x, y: x > y)
 greater_equal = binary("greater_equal", lambda x, y: x >= y)
 
-logical_and = binary("logical_and", lambda x, y: truth(x) & truth(y), along_first_axis(reducing.all, False))
-logical_or = binary("logical_or", lambda x, y: truth(x) | truth(y), along_first_axis(reducing.any, False))
+logical_and = binary(
+    "logical_and", lambda x, y: truth(x) & truth(y), along_first_axis(reducing.all, False)
+)
+logical_or = binary(
+    "logical_or", lambda x, y: truth(x) | truth(y), along_first_axis(reducing.any, False)
+)
 logical_xor = binary("logical_xor", lambda x, y: truth(x) ^ truth(y), by_op("xor", truth))
 logical_not = unary("logical_not", lambda x: ~truth(x))
 bitwise_and = binary("bitwise_and", lambda x, y: x & y, by_op("and"))

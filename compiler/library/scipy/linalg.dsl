@@ -1,29 +1,35 @@
 """The part of scipy.linalg that follows from NumPy's factorisations."""
-import intrinsics as ir
-import numpy.linalg as _linalg
+
+import intrinsics as _ir
+import numpy as _np
+import numpy.arguments as _arguments
 import numpy.matrices as _matrices
-from numpy.arguments import as_inexact, choose, filled
-from numpy.arithmetic import isfinite
-from numpy.shaping import with_rank
+import numpy.stacks as _stacks
 
 
 def _input(x, check_finite):
-    x = as_inexact(x)
+    x = _arguments.as_inexact(x)
     if check_finite:
-        ir.check(isfinite(x), ValueError, "the array must not contain infinities or NaN")
+        _ir.check(_np.isfinite(x), ValueError, "the array must not contain infinities or NaN")
     return x
 
 
-def solve_triangular(a, b, trans=0, lower=False, unit_diagonal=False, overwrite_b=False, check_finite=True):
-    choose("trans", trans, (0, 1, 2, "N", "T", "C"))
+def solve_triangular(
+    a, b, trans=0, lower=False, unit_diagonal=False, overwrite_b=False, check_finite=True
+):
+    _arguments.choose("trans", trans, (0, 1, 2, "N", "T", "C"))
     transposed = trans not in (0, "N")
 
     def solve_one(t, b):
         if not unit_diagonal:
             _matrices.require_invertible(t)
-        return _matrices.solve_triangle(t.T if transposed else t, b, bool(lower) != transposed, unit_diagonal)
+        return _matrices.solve_triangle(
+            t.T if transposed else t, b, bool(lower) != transposed, unit_diagonal
+        )
 
-    return _linalg._each_system(solve_one, "solve_triangular", _input(a, check_finite), _input(b, check_finite))
+    return _stacks.each_system(
+        solve_one, "solve_triangular", _input(a, check_finite), _input(b, check_finite)
+    )
 
 
 def cho_solve(c_and_lower, b, overwrite_b=False, check_finite=True):
@@ -33,11 +39,13 @@ def cho_solve(c_and_lower, b, overwrite_b=False, check_finite=True):
         low = factor if lower else factor.T
         return _matrices.solve_triangle(low.T, _matrices.solve_triangle(low, b, True), False)
 
-    return _linalg._each_system(solve_one, "cho_solve", _input(c, check_finite), _input(b, check_finite))
+    return _stacks.each_system(
+        solve_one, "cho_solve", _input(c, check_finite), _input(b, check_finite)
+    )
 
 
 def cholesky(a, lower=False, overwrite_a=False, check_finite=True):
-    return _linalg.cholesky(_input(a, check_finite), upper=not lower)
+    return _stacks.cholesky(_input(a, check_finite), upper=not lower)
 
 
 def cho_factor(a, lower=False, overwrite_a=False, check_finite=True):
@@ -45,23 +53,23 @@ def cho_factor(a, lower=False, overwrite_a=False, check_finite=True):
 
 
 def solve(a, b, *, check_finite=True):
-    return _linalg.solve(_input(a, check_finite), _input(b, check_finite))
+    return _stacks.solve(_input(a, check_finite), _input(b, check_finite))
 
 
 def inv(a, *, check_finite=True):
-    return _linalg.inv(_input(a, check_finite))
+    return _stacks.inv(_input(a, check_finite))
 
 
 def det(a, *, check_finite=True):
-    return _linalg.det(_input(a, check_finite))
+    return _stacks.det(_input(a, check_finite))
 
 
 def block_diag(*arrs):
-    blocks = [with_rank(block, 2) for block in arrs]
+    blocks = [_np.atleast_2d(block) for block in arrs]
     if not blocks or any([block.ndim > 2 for block in blocks]):
         raise NotImplementedError("block_diag takes one or more arrays of at most two dimensions")
     shape = sum([len(block) for block in blocks]), sum([block.shape[1] for block in blocks])
-    result = filled(shape, 0, ir.result_type(*blocks))
+    result = _np.zeros(shape, _ir.result_type(*blocks))
     row = column = 0
     for block in blocks:
         result[row : row + len(block), column : column + block.shape[1]] = block
