@@ -113,3 +113,10 @@ def test_windows_of_short_arrays(dslc, rows, is_fixed):
     wanted = dslc.build(source, mode="interpreted")(x)
     for got, want in zip(run_stablehlo.run(text, x), wanted, strict=True):
         np.testing.assert_array_equal(got, want, strict=True)
+
+
+def test_sizes_that_are_not_dimensions(dslc):
+    text = dslc.dump("def main(x: f64[2 * n + 1]): return x[:n]", "stable")
+    assert run_stablehlo.run(text, np.arange(5.0))[0].tolist() == [0, 1]
+    text = dslc.dump("def main(x: f64[d * d]): return d", "stable")
+    assert run_stablehlo.run(text, np.zeros(9), np.int64(3))[0] == 3

@@ -451,19 +451,49 @@ static Tensors write_ops(Mlir *m, const Region *region)
 
 /* ---- Entries ---- */
 
-/* An integer that is the dimension of an argument is read from there, where refinement knows it. */
-static void read_size(Mlir *m, Value *size, Tensors arguments)
+/* A dimension of an argument that is slope * size + rest, for constants. */
+typedef struct {
+    const Value *argument;
+    int axis;
+    const Size *slope, *rest;
+} SizeSource;
+
+static bool find_source(Context *cx, Value *size, Values params, SizeSource *found)
 {
-    FOR_EACH (argument, arguments) {
-        for (int k = 0; k < argument.shape.rank; k++) {
-            if (argument.shape.dims[k] != ir_size_of(m->cx, size))
-                continue;
-            Tensor narrow = mlir_op(m, "get_dimension_size", TENSORS(argument),
-                                    string_printf(m->cx, ", dim = %d", k), DT_I32, &SCALAR_SHAPE);
-            mlir_bind(m, size, mlir_op(m, "convert", TENSORS(narrow), "", DT_I64, &SCALAR_SHAPE));
-            return;
+    const Atom *symbol = size_as_atom(ir_size_of(cx, size));
+    FOR_EACH (param, params) {
+        for (int k = 0; k < param->shape.rank; k++) {
+            *found = (SizeSource){.argument = param, .axis = k};
+            if (size_split_linear(param->shape.dims[k], symbol, &found->slope, &found->rest) &&
+                size_is_const(found->slope, NULL) && !size_is(found->slope, 0) &&
+                size_is_const(found->rest, NULL))
+                return true;
         }
     }
+    return false;
+}
+
+/* An integer is read from an argument's shape if it can be, since refinement knows it there. */
+static void read_size(Mlir *m, Value *size, Values params)
+{
+    SizeSource source;
+    if (!find_source(m->cx, size, params, &source))
+        return;
+    Tensor x = mlir_op(m, "get_dimension_size", TENSORS(mlir_value(m, source.argument)),
+                       string_printf(m->cx, ", dim = %d", source.axis), DT_I32, &SCALAR_SHAPE);
+    x = mlir_op(m, "convert", TENSORS(x), "", DT_I64, &SCALAR_SHAPE);
+    if (!size_is(source.rest, 0))
+        x = mlir_elementwise(m, "subtract", TENSORS(x, mlir_size(m, source.rest)));
+    if (!size_is(source.slope, 1))
+        x = mlir_elementwise(m, "divide", TENSORS(x, mlir_size(m, source.slope)));
+    mlir_bind(m, size, x);
+}
+
+static void add_argument(Mlir *m, Text *list, Value *param, const char *name)
+{
+    Tensor x = new_tensors(m, VALUES(param)).at[0];
+    text_printf(m->cx, list, "%s%s: %s loc(%s)", list->length ? ", " : "", x.name, mlir_type(m, x),
+                mlir_string(m->cx, name));
 }
 
 static void write_entry(Mlir *m, const Entry *entry, const char *name)
@@ -475,13 +505,14 @@ static void write_entry(Mlir *m, const Entry *entry, const char *name)
     m->op_name = "entry";
     m->next_number = 0;
 
-    Tensors arguments = new_tensors(m, values_slice(body->params, sizes, body->params.count));
     Text params = {0};
-    for (int i = 0; i < arguments.count; i++) {
-        text_printf(m->cx, &params, "%s%s: %s loc(%s)", i ? ", " : "", arguments.at[i].name,
-                    mlir_type(m, arguments.at[i]), mlir_string(m->cx, entry->params.at[i].name));
+    for (int i = 0; i < entry->params.count; i++) {
+        add_argument(m, &params, body->params.at[sizes + i], entry->params.at[i].name);
         result_count += entry->params.at[i].is_updated;
     }
+    for (int i = 0; i < sizes; i++)
+        if (!find_source(m->cx, body->params.at[i], body->params, &(SizeSource){0}))
+            add_argument(m, &params, body->params.at[i], entry->size_names.at[i]);
     Tensors declared = {0};
     FOR_EACH (yield, values_slice(body->yields, 0, result_count))
         vec_push(m->cx, &declared, (Tensor){NULL, yield->dtype, yield->shape});
@@ -491,7 +522,7 @@ static void write_entry(Mlir *m, const Entry *entry, const char *name)
     mlir_open(m);
     FOR_EACH (param, body->params)
         if (param->dtype == DT_I64 && param->shape.rank == 0)
-            read_size(m, param, arguments);
+            read_size(m, param, body->params);
     Tensors results = write_ops(m, body);
     results.count = result_count;
     write_return(m, "return", results);
