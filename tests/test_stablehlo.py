@@ -120,3 +120,27 @@ def test_sizes_that_are_not_dimensions(dslc):
     assert run_stablehlo.run(text, np.arange(5.0))[0].tolist() == [0, 1]
     text = dslc.dump("def main(x: f64[d * d]): return d", "stable")
     assert run_stablehlo.run(text, np.zeros(9), np.int64(3))[0] == 3
+
+
+def test_unusual_entries_verify(dslc):
+    source = """
+        import numpy as np
+        @export
+        @vectorize
+        def f(x: f32, y: u8) -> bool:
+            return x > y
+        @export
+        def nothing(x: f64[n]):
+            print(x)
+        @export
+        def ünï(a: u64[n], b: bool[n], c: i8):
+            assert n > 0
+            bits = ~b, b < b[::-1], np.max(b), a >> 2, c << c
+            return bits, a // 3, -a, abs(a), a % a, np.copysign(1.0, c), np.zeros((0, 3))
+        @export
+        def dead(x: f64[3], k: int):
+            if k > 0:
+                return x[np.arange(5)].sum() + np.zeros(0)[k]
+            return 0.0
+    """
+    run_stablehlo.verify(dslc.dump(source, "stable"))
