@@ -2,16 +2,18 @@
 
 A snippet in tests/idioms is a line of the file's first paragraph, or any later paragraph. It uses
 the PARAMETERS below and ends in the expression to compare. Those in refusable.txt may instead be
-refused with a hint, since the promise is NumPy's result or a refusal.
+refused with a hint, since the promise is NumPy's result or a refusal. Those in faulty.txt raise
+an exception in Python, and must end in a located error.
 """
 
 import ast
 import copy
+import re
 import textwrap
 
 import numpy as np
 import pytest
-from harness import ROOT
+from harness import DSLC, ROOT, Program
 from reference import dslref
 
 GRID = np.sin(np.arange(1.0, 41.0) ** 2).round(2) * 2
@@ -28,7 +30,8 @@ PARAMETERS = {
     "t: float": 0.7,
 }
 REFUSABLE = ROOT / "tests/idioms/refusable.txt"
-FILES = sorted(set(REFUSABLE.parent.glob("*.txt")) - {REFUSABLE})
+FAULTY = ROOT / "tests/idioms/faulty.txt"
+FILES = sorted(set(FAULTY.parent.glob("*.txt")) - {REFUSABLE, FAULTY})
 
 
 def read_snippets(path):
@@ -74,3 +77,12 @@ def test_refusable_snippets(dslc):
         checked = dslc("check", dslc.write(as_program([snippet])), status=None)
         if checked.returncode != 1 or "hint:" not in checked.stderr:
             check(dslc, [snippet])
+
+
+def test_faulty_snippets(dslc):
+    program = Program([DSLC, "run", "--interpret", dslc.path / "prog.dsl"], dslc.path)
+    for snippet in read_snippets(FAULTY):
+        dslc.write(as_program([snippet]))
+        done = program.run("--entry", "snippet0", *PARAMETERS.values())
+        assert done.returncode == 1, snippet
+        assert re.search(r"prog.dsl:\d+:\d+: error", done.stderr), snippet
