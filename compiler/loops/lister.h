@@ -10,6 +10,7 @@ typedef struct {
     const Op *op; /* NULL at the yields */
     const Origin *origin;
     Task *last_effect;
+    bool is_partial;        /* whether the task may rely on an earlier check */
     Task *task;             /* under construction */
     Map seen, seen_scalars; /* what it is known to read */
     Map packed;             /* from a value to its latest packed copy */

@@ -106,6 +106,7 @@ void trace_fold(Lister *l, Values operands, const FoldSpace *space, const Size *
 void trace_formula(Lister *l, const Op *op, const Index *index)
 {
     ir_visit_uses(op, wait_for_scalar, l);
+    l->is_partial |= ir_is_partial(op);
     for (int axis = 0; axis < index->rank; axis++)
         if (index->at[axis] && op_counts_along(op, axis))
             vec_push(l->cx, &l->task->counted, index->at[axis]);
@@ -142,6 +143,7 @@ Task *task_begin(Lister *l, TaskKind kind)
 {
     l->task = MAKE(l->cx, Task, .kind = kind, .op = l->op, .origin = l->origin);
     l->seen = l->seen_scalars = (Map){0};
+    l->is_partial = !l->op || l->op->effects || l->op->regions[0] || ir_is_partial(l->op);
     if (l->op)
         ir_visit_uses(l->op, wait_for_scalar, l);
     return l->task;
@@ -272,8 +274,9 @@ void task_end(Lister *l)
     sort_axes(task);
     if (task->long_axes)
         share_symbols(l, task);
+    if (l->is_partial)
+        wait_for(l, l->last_effect);
     pack_operands(l);
-    wait_for(l, l->last_effect);
     task->target.writes = true;
     if (task->target.storage)
         vec_push(l->cx, &task->touches, task->target);

@@ -90,7 +90,7 @@ static double vector_access_cost(const Candidate *c, const Stmt *stmt)
     const Size *stride = stride_of(c, access);
     double whole = own_cost(stmt) * registers(c, stmt->dtype);
     if (lanes_may_collide(c->variation, stmt))
-        return stride && size_is(stride, 0) ? 5 : 2 * c->lanes;
+        return stride && size_is(stride, 0) ? 5 : 4 * c->lanes;
     if (varies(c->variation, access->buffer) ? stride && size_is(stride, 0)
                                              : stride && size_is_const(stride, NULL) &&
                                                    stride->constant >= -1 && stride->constant <= 1)

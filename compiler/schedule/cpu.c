@@ -140,6 +140,17 @@ typedef struct {
     bool is_small;
 } Partials;
 
+/* Returns a builder for the second case. */
+static LoopBuilder point_at_either(const LoopBuilder *b, const Access *pointer, Stmt *condition,
+                                   const Access *if_true, const Access *if_false)
+{
+    Stmt *branch = loop_append(b, loop_open_if(b, condition));
+    LoopBuilder then = loop_inside(b, branch, 0), otherwise = loop_inside(b, branch, 1);
+    loop_transfer(&then, STMT_POINT, pointer, if_true);
+    loop_transfer(&otherwise, STMT_POINT, pointer, if_false);
+    return otherwise;
+}
+
 static Partials begin_partials(Scheduler *s, const LoopBuilder *b, const LoopBuilder *inside,
                                Stmt *stmt, int index, const Size *chunks, const Size *chunk)
 {
@@ -158,35 +169,34 @@ static Partials begin_partials(Scheduler *s, const LoopBuilder *b, const LoopBui
         fill_with_identity(s, inside, own);
         return p;
     }
-    Stmt *is_first = loop_open_if(inside, loop_on_sizes(inside, OP_LT, chunk, size_const(cx, 1)));
-    LoopBuilder first = loop_inside(inside, is_first, 0), later = loop_inside(inside, is_first, 1);
     Access row = place_at(&p.rows, size_offset(chunk, -1));
-    loop_transfer(&first, STMT_POINT, &p.own, &p.whole.place);
-    loop_transfer(&later, STMT_POINT, &p.own, &row);
+    Stmt *is_first = loop_on_sizes(inside, OP_LT, chunk, size_const(cx, 1));
+    LoopBuilder later = point_at_either(inside, &p.own, is_first, &p.whole.place, &row);
     fill_with_identity(s, &later, own);
-    loop_append(inside, is_first);
     return p;
 }
 
-/* The rows form a binary heap under the final place. Each is combined into its parent, from the
- * last. */
+/* The rows form a binary heap, and each is combined into its parent, from the last. The parent of
+ * the first is the final place. */
 static void end_partials(Scheduler *s, const LoopBuilder *b, const Partials *p)
 {
     Context *cx = b->cx;
     const Size *zero = size_const(cx, 0);
-    Stmt *stmt = loop_open_for(b, zero, p->row_count, NULL);
+    Stmt *stmt = loop_open_for(b, zero, size_offset(p->row_count, -p->is_small), NULL);
     LoopBuilder inside = loop_inside(b, stmt, 0);
     const Size *row = size_offset(size_sub(p->row_count, stmt->loop->counter->size), -1);
-    Access child = place_at(&p->rows, row);
+    Access child = place_at(&p->rows, row), first = place_at(&p->rows, zero);
     Access parent = place_at(&p->rows, size_floordiv(size_offset(row, -1), size_const(cx, 2)));
-    Stmt *is_root = loop_open_if(&inside, loop_on_sizes(&inside, OP_LE, row, zero));
-    for (int branch = 0; branch < 2; branch++) {
-        LoopBuilder at = loop_inside(&inside, is_root, branch);
-        give_plain_lanes(s, loop_combine_places(&at, branch ? &parent : &p->whole.place,
-                                                p->whole.combiner, &child));
+    if (!p->is_small) {
+        Access either = loop_declare_heap(&inside, child.buffer->dtype, &p->own.shape);
+        point_at_either(&inside, &either, loop_on_sizes(&inside, OP_LE, row, zero), &p->whole.place,
+                        &parent);
+        parent = either;
     }
-    loop_append(&inside, is_root);
+    give_plain_lanes(s, loop_combine_places(&inside, &parent, p->whole.combiner, &child));
     loop_append(b, stmt);
+    if (p->is_small)
+        loop_combine_places(b, &p->whole.place, p->whole.combiner, &first);
     loop_release(b, &p->rows);
 }
 

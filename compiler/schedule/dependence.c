@@ -6,7 +6,7 @@ typedef struct {
     const Access *access;
     bool writes;
     bool adds;
-    const Block *block;
+
     bool is_anywhere; /* a matrix product's operand, whose index is only where it starts */
 } Use;
 
@@ -14,7 +14,7 @@ typedef struct {
     Context *cx;
     const Stmt *loop;
     VEC(Use) uses;
-    Map sequential; /* the bodies of inner loops that are not independent */
+    bool has_recurrence; /* an inner loop that is not independent */
     bool is_ordered;
 } Uses;
 
@@ -30,8 +30,7 @@ static void collect(void *state, Stmt *stmt)
 {
     Uses *u = state;
     u->is_ordered |= stmt->kind == STMT_PRINT;
-    if (stmt->loop && !stmt->loop->independent)
-        map_put(u->cx, &u->sequential, stmt->blocks[0], stmt);
+    u->has_recurrence |= stmt->loop && !stmt->loop->independent;
     for (int i = 0; i < stmt->accesses.count; i++) {
         const Access *access = &stmt->accesses.at[i];
         if (block_contains(u->loop->blocks[0], access->buffer->scope) ||
@@ -42,8 +41,7 @@ static void collect(void *state, Stmt *stmt)
                          stmt->kind != STMT_COMBINE && !is_product;
         vec_push(u->cx, &u->uses,
                  (Use){access, is_product ? i == 2 : stmt->kind != STMT_LOAD,
-                       stmt->kind == STMT_COMBINE && stmt->op == OP_ADD, stmt->block,
-                       is_product && i < 2});
+                       stmt->kind == STMT_COMBINE && stmt->op == OP_ADD, is_product && i < 2});
     }
 }
 
@@ -108,7 +106,7 @@ static bool depends_on_data(const Stmt *loop, const Size *index)
 static bool find_total(const Uses *u, const Access *first, Access *place)
 {
     const Block *body = u->loop->blocks[0];
-    bool is_scattered = false, is_in_order = false;
+    bool is_scattered = false;
     *place = *first;
     FOR_EACH (use, u->uses) {
         const Access *access = use.access;
@@ -127,9 +125,8 @@ static bool find_total(const Uses *u, const Access *first, Access *place)
                 place->index.rank = axis;
             is_scattered |= depends_on_data(u->loop, at);
         }
-        is_in_order |= map_get(&u->sequential, use.block) != NULL;
     }
-    return is_scattered || is_in_order || place->index.rank == place->shape.rank;
+    return is_scattered || u->has_recurrence || place->index.rank == place->shape.rank;
 }
 
 static void examine(Context *cx, Stmt *stmt)
