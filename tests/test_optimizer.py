@@ -135,3 +135,10 @@ def test_three_loops_are_a_matrix_product(optimized):
 def test_a_sum_of_broadcast_products_is_a_matrix_product(optimized):
     ops = optimized("a: f32[n, p], b: f32[m, p]", "return np.sum(a[:, None] * b, axis=2)")
     assert names(ops) == ["contract", "yield"]
+
+
+def test_narrow_integers_are_searched_and_used_as_indexes_as_they_are(optimized):
+    ops = optimized("x: u8[n], table: f32[256]", "return table[x], table[x.astype(np.int64) % 7]")
+    assert not {"check", "select"} & set(names(ops))
+    ops = optimized("x: u8[n]", "return np.max(x.astype(np.int64))")
+    assert names(ops).index("reduce") < names(ops).index("convert")

@@ -16,6 +16,26 @@ Positions ir_positions(Context *cx, const Shape *shape)
     return positions;
 }
 
+/* A new symbol for an element of which only the bounds are known, or NULL. */
+static const Size *bounded_element(Context *cx, const Op *op)
+{
+    int64_t low = 0, high = -1;
+    Scalar known;
+    if (op->kind == OP_CONVERT) {
+        DType from = op->operands.at[0]->dtype;
+        if (!dtype_is_float(from) && dtype_bytes(from) < 8) {
+            low = op_identity(OP_MAX, from).i;
+            high = op_identity(OP_MIN, from).i;
+        }
+    } else if ((op->kind == OP_AND || op->kind == OP_MOD) &&
+               ir_is_splat(op->operands.at[1], &known) && known.i > 0) {
+        high = known.i - (op->kind == OP_MOD);
+    }
+    if (high < low)
+        return NULL;
+    return size_symbol(cx, (Atom){.low = size_const(cx, low), .high = size_const(cx, high)});
+}
+
 static const Size *element_size(Context *cx, Value *value, const Positions *positions, int depth)
 {
     const Op *op = value->op;
@@ -26,7 +46,7 @@ static const Size *element_size(Context *cx, Value *value, const Positions *posi
     if (op->kind == OP_IOTA)
         return positions->along[op->attributes.axis];
     if (op->kind == OP_BROADCAST) {
-        Positions inner = {0};
+        Positions inner = {.allows_unknowns = positions->allows_unknowns};
         for (int k = 0; k < op->attributes.axes.count; k++)
             inner.along[k] = size_is(op->operands.at[0]->shape.dims[k], 1)
                                  ? size_const(cx, 0)
@@ -34,7 +54,7 @@ static const Size *element_size(Context *cx, Value *value, const Positions *posi
         return element_size(cx, op->operands.at[0], &inner, depth);
     }
     if (op->kind != OP_ADD && op->kind != OP_SUB && op->kind != OP_MUL && op->kind != OP_NEG)
-        return NULL;
+        return positions->allows_unknowns ? bounded_element(cx, op) : NULL;
     const Size *x = element_size(cx, op->operands.at[0], positions, depth + 1);
     if (!x || op->kind == OP_NEG)
         return x ? size_scale(x, -1) : NULL;

@@ -7,6 +7,7 @@
  */
 typedef struct {
     const Size *along[MAX_RANK];
+    bool allows_unknowns; /* such symbols may also stand for elements that merely have bounds */
 } Positions;
 
 Positions ir_positions(Context *cx, const Shape *shape);

@@ -320,6 +320,24 @@ static Value *simplify_indexed(Builder *b, const Op *op)
     return ir_update(b, x, &window, op->operands.at[1], op->attributes.accumulate);
 }
 
+/* Finds the least or greatest of widened integers before widening them. */
+static Value *narrow_extreme(Builder *b, const Op *op)
+{
+    const Attributes *a = &op->attributes;
+    Value *wide = operand_of(op);
+    Value *narrow = ir_defined_by(wide, OP_CONVERT) ? operand_of(wide->op) : NULL;
+    if ((a->combiner != OP_MIN && a->combiner != OP_MAX) || !narrow ||
+        !dtype_is_integer(narrow->dtype) || !only_widens(narrow->dtype, wide->dtype))
+        return NULL;
+    Value *extreme = ir_convert(b, ir_reduce(b, a->combiner, narrow, a->axes), wide->dtype);
+    Value *if_empty = ir_scalar(b, wide->dtype, op_identity(a->combiner, wide->dtype));
+    for (int k = 0; k < a->axes.count; k++) {
+        Value *length = ir_size(b, wide->shape.dims[a->axes.at[k]]);
+        extreme = ir_select(b, ir_binary(b, OP_LT, ir_int(b, 0), length), extreme, if_empty);
+    }
+    return extreme;
+}
+
 static Value *simplify_reduce(Builder *b, const Op *op)
 {
     Value *x = operand_of(op);
@@ -328,7 +346,7 @@ static Value *simplify_reduce(Builder *b, const Op *op)
         return x;
     if (ir_is_splat(x, &element) && element.u == op_identity(op->attributes.combiner, x->dtype).u)
         return ir_splat(b, ir_scalar(b, x->dtype, element), &op->results.at[0]->shape);
-    return NULL;
+    return narrow_extreme(b, op);
 }
 
 static Value *simplify_size(Builder *b, const Size *size)

@@ -148,8 +148,7 @@ static Value *simplify_select(Builder *b, Value *condition, Value *x, Value *y)
     return is_number(x, 0) ? ir_binary(b, OP_AND, ir_unary(b, OP_NOT, condition), y) : NULL;
 }
 
-/* Whether converting keeps both the value and how it would convert further. */
-static bool only_widens(DType from, DType to)
+bool only_widens(DType from, DType to)
 {
     if (from == DT_BOOL)
         return true;

@@ -10,6 +10,8 @@
 enum { SMALL_ARRAY = 64 };
 
 bool shape_is_small(const Shape *shape);
+/* Whether converting keeps both the value and how it would convert further. */
+bool only_widens(DType from, DType to);
 
 Value *simplify_elementwise(Builder *b, const Op *op);
 /* For an elementwise op on i64 operands, what the algebra of sizes decides. */

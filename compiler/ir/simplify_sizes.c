@@ -53,6 +53,7 @@ Value *simplify_by_sizes(Builder *b, const Op *op)
     case OP_FLOORDIV:
     case OP_MOD: {
         Positions positions = ir_positions(b->cx, &op->results.at[0]->shape);
+        positions.allows_unknowns = true;
         const Size *x = ir_exact_size(b->cx, op->operands.at[0], &positions);
         const Size *y = ir_exact_size(b->cx, op->operands.at[1], &positions);
         return x && y ? decide(b, op, x, y) : NULL;

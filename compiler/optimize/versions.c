@@ -178,6 +178,7 @@ static void clone_versions(Cloner *c, Builder *b, const Op *op, Nest *outer)
     Nest nest = {outer, fast.region, counter, .before = *b, .tests.cx = v->cx};
     v->nest = &nest;
     clone_ops(c, &loop.body, op->regions[0]);
+    v->nest = NULL;
     loop_end_copy(&loop, c, op, NULL);
     Region *fast_version = ir_end(&fast, clone_values(c, op->results));
 
