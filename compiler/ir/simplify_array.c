@@ -335,6 +335,15 @@ static Value *narrow_extreme(Builder *b, const Op *op)
         Value *length = ir_size(b, wide->shape.dims[a->axes.at[k]]);
         extreme = ir_select(b, ir_binary(b, OP_LT, ir_int(b, 0), length), extreme, if_empty);
     }
+    /* Often the narrow type's bound answers the question, and the search is then dead. */
+    if (extreme->dtype == DT_I64 && extreme->shape.rank == 0 && !extreme->size &&
+        ir_defined_by(extreme, OP_SELECT)) {
+        Atom symbol = {.value = extreme};
+        OpKind other = a->combiner == OP_MIN ? OP_MAX : OP_MIN;
+        *(a->combiner == OP_MIN ? &symbol.low : &symbol.high) =
+            size_const(b->cx, op_identity(other, narrow->dtype).i);
+        extreme->size = size_symbol(b->cx, symbol);
+    }
     return extreme;
 }
 
