@@ -258,7 +258,7 @@ static bool feeds_back(const Operand operands[3])
 
 static int run_items(dsl_worker *worker, const Loop *loop, Operand *operands, const int64_t *sizes)
 {
-    bool is_scan = loop->ufunc->nargs == 3 && loop->scan && feeds_back(operands);
+    bool is_scan = loop->scan && feeds_back(operands);
     bool is_recurrence = !is_scan && separate_outputs(loop->ufunc, operands);
     Run run = {loop->ufunc, is_scan ? loop->scan : loop->variant,
                is_scan,     operands,
@@ -282,7 +282,7 @@ static void run_loop(char **data, const npy_intp *dimensions, const npy_intp *st
     Operand operands[ufunc->nargs];
     for (int i = 0; i < ufunc->nargs; i++)
         describe_operand(loop, i, data[i], dimensions, steps, &operands[i]);
-    int64_t sizes[DSL_MAX_SIZES] = {0};
+    int64_t sizes[DSL_MAX_SIZES];
     /* Every core size is known by now, so `bind` writes none of them. */
     int status =
         ufunc->core_enabled ? bind(worker, loop, (npy_intp *)dimensions + 1, sizes) : DSL_OK;
