@@ -7,10 +7,10 @@ import numpy.making as _making
 import numpy.shaping as _shaping
 import numpy.sorting as _sorting
 import numpy.types as _types
-from numpy.arithmetic import around as round
+from numpy.arithmetic import around as round, imag, real
 from numpy.indexing import nonzero, take
 from numpy.joining import repeat
-from numpy.making import astype
+from numpy.making import astype, copy as conj, copy as conjugate
 from numpy.products import dot
 from numpy.reducing import (
     all, amax as max, amin as min, any, argmax, argmin, cumprod, cumsum, mean, prod, std, sum,
@@ -96,8 +96,6 @@ def view(a, dtype=None):
 
 
 def __getattr__(name):
-    if name in ("real", "imag", "conj", "conjugate"):
-        raise NotImplementedError(f"complex numbers (.{name}) are not supported")
     if name == "at":
         raise AttributeError(
             "arrays have no .at", "update in place, as in NumPy: y = x.copy(); y[i] = v"

@@ -2,7 +2,7 @@
 import numpy.lib as lib
 import numpy.linalg as linalg
 from numpy.arithmetic import (
-    around, around as round, clip, isclose, isneginf, isposinf, nan_to_num, PI as pi,
+    around, around as round, clip, imag, isclose, isneginf, isposinf, nan_to_num, PI as pi, real,
 )
 from numpy.differences import diff, gradient, trapezoid
 from numpy.indexing import (
@@ -22,10 +22,8 @@ from numpy.making import (
     zeros_like,
 )
 from numpy.notation import c_, mgrid, ogrid, r_, s_
-from numpy.products import (
-    convolve, correlate, cross, dot, inner, kron, matmul, matvec, outer, polyval, tensordot, vdot,
-    vecdot,
-)
+from numpy.polynomials import polyder, polyfit, polyint, polyval
+from numpy.products import cross, dot, inner, kron, matmul, matvec, outer, tensordot, vdot, vecdot
 from numpy.reducing import (
     all, allclose, amax, amax as max, amin, amin as min, any, argmax, argmin, array_equal,
     count_nonzero, cumprod, cumsum, mean, nanargmax, nanargmin, nancumprod, nancumsum, nanmax,
@@ -41,6 +39,7 @@ from numpy.shaping import (
     moveaxis, ndim, ravel, reshape, rot90, shape, size, split, squeeze, swapaxes, transpose,
     transpose as permute_dims, unstack, vsplit,
 )
+from numpy.signals import blackman, convolve, correlate, hamming, hanning, unwrap
 from numpy.sorting import argpartition, argsort, lexsort, partition, sort
 from numpy.statistics import (
     average, corrcoef, cov, median, nanmedian, nanpercentile, nanquantile, percentile, quantile,
@@ -71,6 +70,7 @@ float32, float64 = f32, f64
 single, double, intc, int_, intp, uint, uintp = f32, f64, i32, i64, i64, u64, u64
 
 abs, mod, pow, true_divide, fix = absolute, remainder, power, divide, trunc
+conj, conjugate = positive, positive
 radians, degrees = deg2rad, rad2deg
 asin, acos, atan, atan2 = arcsin, arccos, arctan, arctan2
 asinh, acosh, atanh = arcsinh, arccosh, arctanh
@@ -83,7 +83,7 @@ def __getattr__(name):
         raise NotImplementedError(
             "FFTs (np.fft) are not supported", "np.convolve convolves directly"
         )
-    if name in ("complex64", "complex128", "cdouble", "real", "imag", "conj", "conjugate", "angle"):
+    if name in ("complex64", "complex128", "cdouble", "csingle", "angle"):
         raise NotImplementedError(
             f"complex numbers (np.{name}) are not supported",
             "keep the real and imaginary parts in two arrays",
@@ -94,11 +94,8 @@ def __getattr__(name):
         raise NotImplementedError(
             f"extended precision (np.{name}) is not supported", "use np.float64"
         )
-    if name in ("roots", "polyfit"):
-        raise NotImplementedError(
-            f"np.{name} needs an eigenproblem or the SVD, which are not supported",
-            "for least squares, use np.linalg.qr and scipy.linalg.solve_triangular",
-        )
+    if name == "roots":
+        raise NotImplementedError("np.roots solves an eigenproblem, and those are not supported")
     if name == "random":
         raise NotImplementedError(
             "np.random keeps a hidden state, which is not supported",

@@ -293,6 +293,15 @@ def isclose(a, b, rtol=1e-05, atol=1e-08, equal_nan=False):
     return close | (a != a) & (b != b) if equal_nan else close
 
 
+def real(val):
+    return operand(val)
+
+
+def imag(val):
+    val = ir.asarray(val)
+    return ir.broadcast_to(val.dtype(0), val.shape)
+
+
 def isposinf(x):
     return ir.asarray(x) == inf
 

@@ -1,9 +1,11 @@
 """The names of np.linalg."""
 
 from numpy.norms import matrix_norm, norm, vector_norm
-from numpy.products import matmul, tensordot, vecdot
+from numpy.products import cross, matmul, outer, tensordot, vecdot
 from numpy.shaping import matrix_transpose
-from numpy.stacks import cholesky, det, inv, matrix_power, multi_dot, qr, slogdet, solve
+from numpy.stacks import (
+    cholesky, det, diagonal, inv, matrix_power, multi_dot, qr, slogdet, solve, trace,
+)
 
 
 def __getattr__(name):

@@ -111,7 +111,7 @@ def arange(start=None, stop=None, step=1, dtype=None):
     if equals(start, 0) and equals(step, 1):
         return counts
     # NumPy takes the step from the first two elements, after they are rounded.
-    first, second = dtype(ir.asarray(start)), dtype(ir.asarray(start + step))
+    first, second = dtype(ir.asarray(start)), dtype(ir.asarray(ends[0] + ends[2]))
     return first + counts * (second - first)
 
 

@@ -2,7 +2,8 @@
 
 import intrinsics as ir
 import numpy.arithmetic as arithmetic
-from numpy.arguments import operand
+from numpy.arguments import equals, operand
+from numpy.types import ndarray
 
 
 def on_operands(f, x, y):
@@ -11,6 +12,8 @@ def on_operands(f, x, y):
 
 
 def power(x, y):
+    if isinstance(x, ndarray) and isinstance(y, int) and equals(y, 2):
+        return arithmetic.square(x)  # which makes int8 of bool
     if ir.is_weak(x) and ir.is_weak(y) and not isinstance(x, float):
         x = float(x) if ir.known(y < 0) else int(x)
     return on_operands(arithmetic.power, x, y)

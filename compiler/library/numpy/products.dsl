@@ -5,18 +5,13 @@ from numpy.arguments import (
     as_tuple,
     axes_of,
     axis_of,
-    choose,
     deliver,
-    filled,
     is_sequence,
     is_unit,
     promoted,
-    require_axes,
-    require_rank,
     with_unit_axes,
 )
-from numpy.loops import over
-from numpy.shaping import moveaxis, ravel, transpose, windows, with_rank
+from numpy.shaping import moveaxis, ravel, transpose, with_rank
 
 
 def arranged(x, labels, wanted):
@@ -151,79 +146,3 @@ def cross(a, b, axisa=-1, axisb=-1, axisc=-1, axis=None):
         x, y = ay * bz - az * by, az * bx - ax * bz
     axisc = axis_of(axisc, z.ndim + 1)
     return ir.concatenate([with_unit_axes(part, [axisc]) for part in (x, y, z)], axisc)
-
-
-# Polynomials and convolution
-
-
-def horner(p, x):
-    total = filled(ir.broadcast_shapes(p.shape[1:], x.shape), 0, ir.result_type(p, x))
-    for i in tuple(range(len(p))) if is_short(p) else range(len(p)):
-        total = total * x + p[i]
-    return total
-
-
-def is_short(p):
-    return ir.is_constant(len(p)) and len(p) <= 16
-
-
-def polyval(p, x):
-    p, x = ir.asarray(p), ir.asarray(x)
-    require_axes("polyval", p, 1)
-    return (
-        horner(p, x)
-        if is_short(p) or p.ndim > 1
-        else over(x.ndim, lambda point: horner(p, point), x)
-    )
-
-
-@ir.unchecked
-def overhanging(signal, kernel, first, count):
-    """Sliding products, from the kernel at `first`, where it may hang over an end of the signal."""
-
-    def at(i):
-        start = first + i
-        low, high = max(-start, 0), min(len(signal) - start, len(kernel))
-        return dot(signal[start + low : start + high], kernel[low:high])
-
-    return ir.map(count, at)
-
-
-def sliding_products(signal, kernel, before, after):
-    """Correlates with a kernel no longer than the signal, which overhangs by these amounts."""
-    inside = dot(windows(signal, 0, len(kernel)), kernel)
-    if ir.known(before + after == 0):
-        return inside
-    head = overhanging(signal, kernel, -before, before)
-    return ir.concatenate([head, inside, overhanging(signal, kernel, len(inside), after)], 0)
-
-
-def slide(name, a, v, mode):
-    """np.correlate and np.convolve, which differ in the direction of the kernel."""
-    choose("mode", mode, ("full", "same", "valid"))
-    a, v = promoted(with_rank(a, 1), with_rank(v, 1))
-    require_rank(name, a, 1)
-    require_rank(name, v, 1)
-    ir.check((len(a) > 0) & (len(v) > 0), ValueError, f"cannot {name} an empty array")
-    swaps = len(v) > len(a)
-    signal, kernel = (v, a) if swaps else (a, v)
-    width = min(len(a), len(v))
-    kernel = ir.cast_shape(kernel[::-1] if name == "convolve" else kernel, (width,))
-    before = {"full": width - 1, "same": width // 2, "valid": 0}[mode]
-    after = {"full": width - 1, "same": width - 1 - width // 2, "valid": 0}[mode]
-    result = sliding_products(signal, kernel, before, after)
-    result = result[::-1] if name == "correlate" and swaps else result
-    length = {
-        "full": len(a) + len(v) - 1,
-        "same": max(len(a), len(v)),
-        "valid": abs(len(a) - len(v)) + 1,
-    }
-    return ir.cast_shape(result, (length[mode],))
-
-
-def correlate(a, v, mode="valid"):
-    return slide("correlate", a, v, mode)
-
-
-def convolve(a, v, mode="full"):
-    return slide("convolve", a, v, mode)

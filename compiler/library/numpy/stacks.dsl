@@ -2,12 +2,14 @@
 
 import intrinsics as ir
 import numpy.matrices as matrices
+import numpy.shaping as shaping
 from numpy.arguments import as_inexact, choose, promoted, require_axes
 from numpy.arithmetic import repeated_product
 from numpy.factoring import householder
 from numpy.loops import over
 from numpy.making import eye
 from numpy.products import matmul
+from numpy.reducing import sum
 
 
 def as_square(name, a):
@@ -90,6 +92,14 @@ def matrix_power(a, n):
         if n > 0:
             a = a @ a
     return result
+
+
+def diagonal(x, *, offset=0):
+    return shaping.diagonal(x, offset, -2, -1)
+
+
+def trace(x, *, offset=0, dtype=None):
+    return sum(diagonal(x, offset=offset), -1, dtype)
 
 
 def multi_dot(arrays):

@@ -1,7 +1,16 @@
 """Averages, quantiles and covariances."""
 
 import intrinsics as ir
-from numpy.arguments import as_inexact, choose, deliver, dtype_or, operand, product, with_unit_axes
+from numpy.arguments import (
+    as_inexact,
+    axes_of,
+    choose,
+    deliver,
+    dtype_or,
+    operand,
+    product,
+    with_unit_axes,
+)
 from numpy.arithmetic import clip, maximum, rint, select, sqrt
 from numpy.indexing import index_along
 from numpy.reducing import count_nonzero, mean, reduced_axes, sum
@@ -20,10 +29,9 @@ def average(a, axis=None, weights=None, returned=False, *, keepdims=False):
         weights = ir.asarray(weights)
         dtype = ir.result_type(as_inexact(a), weights)
         if weights.ndim != a.ndim:
-            if axis is None or weights.ndim != 1 or len(axes) != 1:
-                raise TypeError(
-                    "the weights must have the array's shape, or be a vector along one axis="
-                )
+            if axis is None or weights.ndim != len(axes):
+                raise TypeError("the weights must have the shape of the array, or of its axis=")
+            weights = transpose(weights, [axes_of(axis, a.ndim).index(k) for k in axes])
             weights = with_unit_axes(weights, [k for k in range(a.ndim) if k not in axes])
         for k in axes:
             ir.same_size(a.shape[k], weights.shape[k], "the sizes of the array and its weights")
@@ -80,6 +88,7 @@ def quantiles(a, q, axis, out, method, keepdims, skips_nan):
     choose("method", method, ("linear", "lower", "higher", "nearest", "midpoint"))
     a = ir.asarray(a)
     dtype = ir.result_type(as_inexact(a), q)
+    method = "lower" if method == "linear" and ir.result_type(q).kind != "f" else method
     q = ir.asarray(q, f64)
     ir.check(
         (q >= 0) & (q <= 1),

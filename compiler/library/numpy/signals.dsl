@@ -1,0 +1,94 @@
+"""Convolution, tapering windows and phases."""
+
+import intrinsics as ir
+from elementary import cos
+from numpy.arguments import at_axis, axis_of, choose, positions, promoted, require_rank
+from numpy.arithmetic import PI, select
+from numpy.differences import diff
+from numpy.products import dot
+from numpy.reducing import cumsum
+from numpy.shaping import windows, with_rank
+
+
+@ir.unchecked
+def overhanging(signal, kernel, first, count):
+    """Sliding products, from the kernel at `first`, where it may hang over an end of the signal."""
+
+    def at(i):
+        start = first + i
+        low, high = max(-start, 0), min(len(signal) - start, len(kernel))
+        return dot(signal[start + low : start + high], kernel[low:high])
+
+    return ir.map(count, at)
+
+
+def sliding_products(signal, kernel, before, after):
+    """Correlates with a kernel no longer than the signal, which overhangs by these amounts."""
+    inside = dot(windows(signal, 0, len(kernel)), kernel)
+    if ir.known(before + after == 0):
+        return inside
+    head = overhanging(signal, kernel, -before, before)
+    return ir.concatenate([head, inside, overhanging(signal, kernel, len(inside), after)], 0)
+
+
+def slide(name, a, v, mode):
+    """np.correlate and np.convolve, which differ in the direction of the kernel."""
+    choose("mode", mode, ("full", "same", "valid"))
+    a, v = promoted(with_rank(a, 1), with_rank(v, 1))
+    require_rank(name, a, 1)
+    require_rank(name, v, 1)
+    ir.check((len(a) > 0) & (len(v) > 0), ValueError, f"cannot {name} an empty array")
+    swaps = len(v) > len(a)
+    signal, kernel = (v, a) if swaps else (a, v)
+    width = min(len(a), len(v))
+    kernel = ir.cast_shape(kernel[::-1] if name == "convolve" else kernel, (width,))
+    before = {"full": width - 1, "same": width // 2, "valid": 0}[mode]
+    after = {"full": width - 1, "same": width - 1 - width // 2, "valid": 0}[mode]
+    result = sliding_products(signal, kernel, before, after)
+    result = result[::-1] if name == "correlate" and swaps else result
+    length = {
+        "full": len(a) + len(v) - 1,
+        "same": max(len(a), len(v)),
+        "valid": abs(len(a) - len(v)) + 1,
+    }
+    return ir.cast_shape(result, (length[mode],))
+
+
+def correlate(a, v, mode="valid"):
+    return slide("correlate", a, v, mode)
+
+
+def convolve(a, v, mode="full"):
+    return slide("convolve", a, v, mode)
+
+
+def cosine_window(length, *weights):
+    angle = PI * (2 * positions(max(length, 0)) + 1 - length) / (length - 1)
+    window = sum([weight * cos(k * angle) for k, weight in enumerate(weights)])
+    return select(length == 1, 1, window)
+
+
+def hanning(M):
+    return cosine_window(M, 0.5, 0.5)
+
+
+def hamming(M):
+    return cosine_window(M, 0.54, 0.46)
+
+
+def blackman(M):
+    return cosine_window(M, 0.42, 0.5, 0.08)
+
+
+def unwrap(p, discont=None, axis=-1, *, period=2 * PI):
+    p, half = ir.asarray(p), period / 2
+    if ir.result_type(p, period).kind != "f":
+        raise NotImplementedError("unwrap needs floats", "give the period as a float")
+    axis = axis_of(axis, p.ndim)
+    steps = diff(p, axis=axis)
+    wrapped = (steps + half) % period - half
+    wrapped = select((wrapped == -half) & (steps > 0), half, wrapped)
+    jumps = select(abs(steps) < (half if discont is None else discont), 0, wrapped - steps)
+    result = ir.copy(ir.asarray(p, jumps.dtype))
+    result[at_axis(axis, slice(1, None))] += cumsum(jumps, axis)
+    return result
