@@ -49,7 +49,7 @@ LLVM_FOUND = $(filter $(LLVM_VERSIONS:=.%),$(shell $(LLVM_CONFIG) --version 2>/d
 # A static LLVM starts in a quarter of the time that the shared one takes to load.
 LLVM_LINK ?= $(if $(wildcard $(shell $(LLVM_CONFIG) --libdir)/libLLVMCore.a),static,shared)
 LLVM_shared = $(shell $(LLVM_CONFIG) --link-shared --ldflags --libs)
-LLVM_static = $(shell $(LLVM_CONFIG) --link-static --ldflags --libs x86 aarch64 nvptx passes) \
+LLVM_static = $(shell $(LLVM_CONFIG) --link-static --ldflags --libs x86 aarch64 nvptx passes bitwriter) \
 	-no-pie -Wl,--gc-sections -static-libgcc -l:libstdc++.a -l:libzstd.so.1
 RUNNER_LIBRARIES := -lcsv -lminizip -lz
 LIBRARIES = $(LLVM_$(LLVM_LINK)) -lgmp -lutf8proc $(RUNNER_LIBRARIES) -lm -pthread $(LDLIBS)

@@ -51,14 +51,14 @@ static void compile(Session *s)
     pipeline_optimize(s->cx, &s->options, s->program);
 }
 
-static Text object_code(Session *s, Interface interface)
+static Objects objects(Session *s, Interface interface)
 {
-    return pipeline_generate(s->cx, &s->options, s->program, interface, BACKEND_OBJECT);
+    return pipeline_objects(s->cx, &s->options, s->program, interface);
 }
 
 static const char *executable(Session *s)
 {
-    return link_executable(s->cx, &s->options, object_code(s, THROUGH_RUNNER));
+    return link_executable(s->cx, &s->options, objects(s, THROUGH_RUNNER));
 }
 
 /* A native program takes over the process, from a file that has already been removed. */
@@ -94,12 +94,15 @@ static void build_for_c(Session *s)
 {
     Context *cx = s->cx;
     const Options *options = &s->options;
-    Text object = object_code(s, THROUGH_C_FUNCTIONS);
     if (!file_is_stream(options->output))
         add_output(s, header_path(cx, options->output), header_text(cx, s->program));
-    if (options->emit == EMIT_SHARED)
-        add_linked_output(s, options->output, link_shared_library(cx, options, object));
-    else if (options->emit == EMIT_STATIC)
+    if (options->emit == EMIT_SHARED) {
+        add_linked_output(s, options->output,
+                          link_shared_library(cx, options, objects(s, THROUGH_C_FUNCTIONS)));
+        return;
+    }
+    Text object = pipeline_generate(cx, options, s->program, BACKEND_OBJECT);
+    if (options->emit == EMIT_STATIC)
         add_output(s, options->output, file_read(cx, link_static_library(cx, options, object)));
     else
         add_output(s, options->output, object);
@@ -107,7 +110,7 @@ static void build_for_c(Session *s)
 
 static void build_kernels(Session *s)
 {
-    Text code = pipeline_generate(s->cx, &s->options, s->program, THROUGH_C_FUNCTIONS, BACKEND_PTX);
+    Text code = pipeline_generate(s->cx, &s->options, s->program, BACKEND_PTX);
     if (s->options.emit == EMIT_CUBIN)
         code = file_read(s->cx, link_cubin(s->cx, &s->options, code));
     add_output(s, s->options.output, code);

@@ -23,12 +23,14 @@ static const char *core_runtime(Context *cx, const Options *options)
                                          options->triple ? "/" : ""));
 }
 
-/* `arguments` go between the object and the core runtime. */
-static const char *link_with(Context *cx, const Options *options, Text object, Strings arguments)
+/* `arguments` go between the objects and the core runtime. */
+static const char *link_with(Context *cx, const Options *options, Objects objects,
+                             Strings arguments)
 {
     const char *product = workspace_path(cx, "linked");
-    Strings command =
-        STRINGS(c_compiler(cx, options), "-o", product, workspace_file(cx, "code.o", object));
+    Strings command = STRINGS(c_compiler(cx, options), "-o", product);
+    for (int i = 0; i < objects.count; i++)
+        vec_push(cx, &command, workspace_file(cx, string_printf(cx, "code%d.o", i), objects.at[i]));
     strings_append(cx, &command, arguments);
     strings_append(
         cx, &command,
@@ -40,13 +42,14 @@ static const char *link_with(Context *cx, const Options *options, Text object, S
     return product;
 }
 
-const char *link_executable(Context *cx, const Options *options, Text object)
+const char *link_executable(Context *cx, const Options *options, Objects objects)
 {
     Strings arguments = STRINGS(file_of_runtime(cx, "runner.o"));
     /* Where binutils has it, gold links a program in little over half of ld's time. */
     if (access("/usr/bin/ld.gold", X_OK) == 0)
-        vec_push(cx, &arguments, "-fuse-ld=gold");
-    return link_with(cx, options, object, arguments);
+        strings_append(cx, &arguments,
+                       STRINGS("-fuse-ld=gold", "-Wl,--no-map-whole-files,--no-mmap-output-file"));
+    return link_with(cx, options, objects, arguments);
 }
 
 const char *link_static_library(Context *cx, const Options *options, Text object)
@@ -57,17 +60,17 @@ const char *link_static_library(Context *cx, const Options *options, Text object
     return product;
 }
 
-const char *link_shared_library(Context *cx, const Options *options, Text object)
+const char *link_shared_library(Context *cx, const Options *options, Objects objects)
 {
     const char *exports =
         string_printf(cx, "--version-script=%s", file_of_runtime(cx, "shared.map"));
-    return link_with(cx, options, object, STRINGS("-shared", "-Wl,-z,defs", "-Xlinker", exports));
+    return link_with(cx, options, objects, STRINGS("-shared", "-Wl,-z,defs", "-Xlinker", exports));
 }
 
-const char *link_plugin(Context *cx, const Options *options, Text object, Strings arguments)
+const char *link_plugin(Context *cx, const Options *options, Objects objects, Strings arguments)
 {
     strings_append(cx, &arguments, STRINGS("-shared", "-fPIC", "-Wl,--exclude-libs,ALL"));
-    return link_with(cx, options, object, arguments);
+    return link_with(cx, options, objects, arguments);
 }
 
 const char *link_cubin(Context *cx, const Options *options, Text ptx)

@@ -11,7 +11,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { STACK_BYTES = 1 << 30, SIGNAL_STACK_BYTES = 1 << 16, HEAP_STEP_BYTES = 1 << 24 };
+enum { STACK_BYTES = 1 << 30, SIGNAL_STACK_BYTES = 1 << 16, FIRST_HEAP_BYTES = 60 << 20 };
 
 typedef struct {
     Strings words;
@@ -42,7 +42,7 @@ static void *compile(void *argument)
 {
     const Invocation *invocation = argument;
     report_crashes();
-exit(commands_run(context_new(), invocation->words, &invocation->signal_mask));
+    exit(commands_run(context_new(), invocation->words, &invocation->signal_mask));
 }
 
 /* One that is being ignored, as under nohup, stays so. */
@@ -62,9 +62,8 @@ static sigset_t interrupts(void)
 
 int main(int argc, char **argv)
 {
-    /* A second thread's own heap would grow a page at a time. */
-    mallopt(M_ARENA_MAX, 1);
-    mallopt(M_TOP_PAD, HEAP_STEP_BYTES);
+    /* A thread's heap starts with this much, and then grows a page at a time. */
+    mallopt(M_TOP_PAD, FIRST_HEAP_BYTES);
     signal(SIGXFSZ, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);
     atexit(workspace_clear);

@@ -63,10 +63,19 @@ Backend *pipeline_lower(Context *cx, const Options *options, const Program *prog
 }
 
 Text pipeline_generate(Context *cx, const Options *options, const Program *program,
-                       Interface interface, BackendOutput output)
+                       BackendOutput output)
 {
-    Backend *backend = pipeline_lower(cx, options, program, interface);
+    Backend *backend = pipeline_lower(cx, options, program, THROUGH_C_FUNCTIONS);
     Text result = backend_finish(backend, output);
     backend_free(backend);
     return result;
+}
+
+Objects pipeline_objects(Context *cx, const Options *options, const Program *program,
+                         Interface interface)
+{
+    Backend *backend = pipeline_lower(cx, options, program, interface);
+    Objects objects = backend_finish_in_parts(backend);
+    backend_free(backend);
+    return objects;
 }

@@ -15,8 +15,12 @@ typedef enum {
     THROUGH_RUNNER,      /* the same, with the timers of --profile */
 } Interface;
 
-/* Both take an optimised program. The caller frees the back end. */
+/* All take an optimised program. The caller frees the back end. */
 Backend *pipeline_lower(Context *cx, const Options *options, const Program *program,
                         Interface interface);
+/* One module, with C functions. */
 Text pipeline_generate(Context *cx, const Options *options, const Program *program,
-                       Interface interface, BackendOutput output);
+                       BackendOutput output);
+/* Code for the linker. */
+Objects pipeline_objects(Context *cx, const Options *options, const Program *program,
+                         Interface interface);

@@ -135,8 +135,8 @@ Outputs python_outputs(Context *cx, const Options *options, Program *program)
     FOR_EACH (source, STRINGS("module", "convert", "function", "ufunc"))
         vec_push(cx, &arguments, file_of_runtime(cx, string_printf(cx, "python/%s.c", source)));
     Program compiled = with_scans(cx, options, program);
-    Text object = pipeline_generate(cx, options, &compiled, THROUGH_DESCRIPTOR, BACKEND_OBJECT);
-    Text library = file_read(cx, link_plugin(cx, options, object, arguments));
+    Objects objects = pipeline_objects(cx, options, &compiled, THROUGH_DESCRIPTOR);
+    Text library = file_read(cx, link_plugin(cx, options, objects, arguments));
 
     file_make_folder(cx, options->output);
     const char *stem = string_printf(cx, "%s/%s", options->output, name);

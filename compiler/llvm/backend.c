@@ -1,19 +1,7 @@
 #include "schedule/gpu.h"
 #include "llvm/gpu.h"
 
-#include <llvm-c/Analysis.h>
-#include <llvm-c/Error.h>
 #include <llvm-c/Target.h>
-#include <llvm-c/Transforms/PassBuilder.h>
-#include <string.h>
-
-/* The schedule has already vectorised, unrolled and fused, so LLVM only has to tidy up. */
-#define TIDY "instcombine<no-verify-fixpoint>,simplifycfg"
-static const char optimizing_passes[] =
-    "function(sroa,early-cse,simplifycfg),always-inline,globaldce,"
-    "function(early-cse," TIDY
-    ",loop-mssa(loop-rotate,licm),loop(indvars,loop-deletion,loop-unroll-full),"
-    "sroa,gvn,loop-load-elim," TIDY ",loop-mssa(licm),adce)";
 
 Backend *backend_for_machine(Context *cx, const char *module_name, const BackendOptions *options,
                              Machine machine)
@@ -89,48 +77,4 @@ Listing backend_loops(const Backend *backend)
     FOR_EACH (function, backend->entries)
         loop_list_function(backend->cx, &listing, function);
     return listing;
-}
-
-static void optimize_module(const Backend *backend)
-{
-    char *problem;
-    if (LLVMVerifyModule(backend->module, LLVMReturnStatusAction, &problem))
-        BUG("bad LLVM IR: %s", problem);
-    LLVMDisposeMessage(problem);
-
-    LLVMPassBuilderOptionsRef options = LLVMCreatePassBuilderOptions();
-    const char *passes = backend->options.optimize ? optimizing_passes : "function(sroa)";
-#ifdef DSL_SANITIZE
-    passes = string_printf(backend->cx, "%s,asan", passes);
-#endif
-    LLVMErrorRef error = LLVMRunPasses(backend->module, passes, backend->machine.machine, options);
-    if (error)
-        BUG("%s", LLVMGetErrorMessage(error));
-    LLVMDisposePassBuilderOptions(options);
-}
-
-Text backend_finish(Backend *backend, BackendOutput output)
-{
-    Text text = {0};
-    if (output == BACKEND_PTX)
-        return gpu_finish_ptx(backend->gpu);
-    if (backend->gpu)
-        gpu_embed(backend->gpu);
-    debug_finish(backend);
-    optimize_module(backend);
-    if (output == BACKEND_LLVM) {
-        char *printed = LLVMPrintModuleToString(backend->module);
-        text_append(backend->cx, &text, printed, strlen(printed));
-        LLVMDisposeMessage(printed);
-        return text;
-    }
-    char *problem;
-    LLVMMemoryBufferRef code;
-    if (LLVMTargetMachineEmitToMemoryBuffer(
-            backend->machine.machine, backend->module,
-            output == BACKEND_OBJECT ? LLVMObjectFile : LLVMAssemblyFile, &problem, &code))
-        BUG("%s", problem);
-    text_append(backend->cx, &text, LLVMGetBufferStart(code), LLVMGetBufferSize(code));
-    LLVMDisposeMemoryBuffer(code);
-    return text;
 }

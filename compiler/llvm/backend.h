@@ -53,3 +53,8 @@ typedef enum { BACKEND_LLVM, BACKEND_ASSEMBLY, BACKEND_OBJECT, BACKEND_PTX } Bac
 /* Verifies and optimises the module, and gives it in one form. Call it once. With debug_info, the
  * LLVM IR has !dbg locations and the assembly has .loc lines, both in the user's sources. */
 Text backend_finish(Backend *backend, BackendOutput output);
+
+typedef VEC(Text) Objects;
+
+/* A quicker BACKEND_OBJECT, for code that will be linked with no other module's. */
+Objects backend_finish_in_parts(Backend *backend);

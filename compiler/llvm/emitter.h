@@ -25,7 +25,8 @@ enum { MOST_LANES = 128 };
 typedef struct {
     LLVMTargetMachineRef machine;
     Processor processor;
-    const char *cpu, *tuning;
+    const char *triple, *cpu, *tuning;
+    LLVMCodeGenOptLevel level;
     Strings features;
     bool is_gpu;
 } Machine;
@@ -93,6 +94,8 @@ Backend *backend_for_machine(Context *cx, const char *module_name, const Backend
 
 /* Raises a diagnostic for an unknown triple or processor. */
 Machine machine_open(Context *cx, const BackendOptions *options);
+/* Another like its `machine`, for another thread. */
+LLVMTargetMachineRef machine_instance(const Machine *machine);
 
 /* ---- basics.c: short forms of LLVM's calls ---- */
 

@@ -118,14 +118,18 @@ Machine machine_open(Context *cx, const BackendOptions *options)
     bool is_foreign = strncmp(triple, host, strcspn(host, "-")) != 0;
     Machine machine = is_x86 ? describe_x86(cx, !cpu && is_foreign ? levels[0].name : cpu)
                              : describe_aarch64(cx, cpu);
+    machine.triple = triple;
+    machine.level = options->optimize ? LLVMCodeGenLevelDefault : LLVMCodeGenLevelNone;
+    machine.machine = machine_instance(&machine);
+    return machine;
+}
 
+LLVMTargetMachineRef machine_instance(const Machine *machine)
+{
     LLVMTargetRef target;
     char *error;
-    if (LLVMGetTargetFromTriple(triple, &target, &error))
+    if (LLVMGetTargetFromTriple(machine->triple, &target, &error))
         BUG("%s", error);
-    machine.machine =
-        LLVMCreateTargetMachine(target, triple, machine.cpu, "",
-                                options->optimize ? LLVMCodeGenLevelDefault : LLVMCodeGenLevelNone,
-                                LLVMRelocPIC, LLVMCodeModelDefault);
-    return machine;
+    return LLVMCreateTargetMachine(target, machine->triple, machine->cpu, "", machine->level,
+                                   LLVMRelocPIC, LLVMCodeModelDefault);
 }
