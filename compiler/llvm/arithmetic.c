@@ -204,6 +204,16 @@ LLVMValueRef emit_convert(const Emitter *e, LLVMValueRef x, DType from, DType to
     return LLVMBuildIntCast2(e->builder, x, type, is_signed, "");
 }
 
+/* Around 1.5 * 2**52, consecutive floats are consecutive integers. */
+LLVMValueRef emit_small_integer_as_f64(const Emitter *e, LLVMValueRef x)
+{
+    Scalar bias = {.f = 0x1.8p52};
+    LLVMValueRef bits = emit_op(e, OP_ADD, DT_I64, LLVM_VALUES(x, l_i64(e, bias.i)));
+    LLVMValueRef biased =
+        LLVMBuildBitCast(e->builder, bits, l_vector_of(l_type(e, DT_F64), l_width(x)), "");
+    return emit_op(e, OP_SUB, DT_F64, LLVM_VALUES(biased, l_scalar(e, DT_F64, bias)));
+}
+
 /* ---- Sizes ---- */
 
 static LLVMValueRef accumulate(const Emitter *e, OpKind op, LLVMValueRef so_far, LLVMValueRef more)

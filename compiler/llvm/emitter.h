@@ -164,6 +164,8 @@ void l_pass_on_failure(const Emitter *e, LLVMValueRef status);
 /* An op of CLASS_ARITHMETIC or CLASS_COMPARISON, or a select, on operands of type `dtype`. */
 LLVMValueRef emit_op(const Emitter *e, OpKind op, DType dtype, LlvmValues operands);
 LLVMValueRef emit_convert(const Emitter *e, LLVMValueRef x, DType from, DType to);
+/* For an i64 of magnitude below 2**51. Few processors can convert vectors of those directly. */
+LLVMValueRef emit_small_integer_as_f64(const Emitter *e, LLVMValueRef x);
 LLVMValueRef emit_polynomial(const Emitter *e, const Size *size,
                              LLVMValueRef (*value_of)(void *state, const Atom *symbol),
                              void *state);

@@ -238,8 +238,8 @@ void emit_loop_on_lanes(Emitter *e, const Stmt *stmt)
     int wide = loop->lanes * loop->unroll, reductions = loop->reductions.count;
     bool has_bulk = wide && !size_proves_lt(loop->count, size_const(e->cx, wide)) &&
                     block_length(stmt->blocks[0]) <= LONGEST_REPEATED;
-    bool has_edge = !has_bulk || l.guards->all.count || !size_is_const(loop->count, NULL) ||
-                    loop->count->constant % wide;
+    bool has_edge = !has_bulk || l.guards->all.count ||
+                    !size_is(size_mod(loop->count, size_const(e->cx, wide)), 0);
     Memory *outside = NEW_ARRAY(e->cx, Memory, reductions);
     for (int i = 0; i < reductions; i++)
         outside[i] = *(Memory *)map_get(&e->memories, loop->reductions.at[i].place.buffer);

@@ -53,6 +53,10 @@ static LLVMValueRef emit_compute(const Emitter *e, const Stmt *stmt)
     for (int i = 0; i < stmt->operands.count; i++)
         operands[i] = emit_value(e, stmt->operands.at[i]);
     DType from = vec_last(stmt->operands)->dtype;
+    if (stmt->op == OP_CONVERT && l_width(operands[0]) && dtype_is_float(stmt->dtype) &&
+        stmt->operands.at[0]->kind <= STMT_INDEX && size_is_tame(stmt->operands.at[0]->size) &&
+        !e->kernel)
+        return emit_convert(e, emit_small_integer_as_f64(e, operands[0]), DT_F64, stmt->dtype);
     if (stmt->op == OP_CONVERT)
         return emit_convert(e, operands[0], from, stmt->dtype);
     if (stmt->op == OP_BITCAST)

@@ -133,9 +133,7 @@ void loop_define_symbol(const Size *symbol, Stmt *value)
         value->size = symbol;
 }
 
-/* Whether proofs about the size hold for its i64 value too: it is built from sizes and counters,
- * and is too tame to wrap. */
-static bool is_tame(const Size *size)
+bool size_is_tame(const Size *size)
 {
     const int64_t limit = (int64_t)1 << 31;
     bool tame = size && size->constant < limit && size->constant > -limit;
@@ -156,7 +154,7 @@ static Stmt *fold_sizes(const LoopBuilder *b, OpKind op, const Size *x, const Si
         return NULL;
     if (op == OP_ADD || op == OP_SUB)
         return loop_index(b, op == OP_ADD ? size_add(x, y) : size_sub(x, y));
-    if (!is_tame(x) || !is_tame(y))
+    if (!size_is_tame(x) || !size_is_tame(y))
         return NULL;
     if (op == OP_MUL)
         return loop_index(b, size_mul(x, y));

@@ -25,6 +25,9 @@ Stmt *loop_index(const LoopBuilder *b, const Size *size);
 const Size *loop_size_of(Context *cx, Stmt *value);
 /* A new symbol for an i64 value, with inclusive bounds that may be NULL. */
 const Size *loop_bounded_size(Context *cx, Stmt *value, const Size *low, const Size *high);
+/* Whether a size, or NULL, is a small multiple of lengths and counters. It is then far below 2**51,
+ * and what is proved of it holds for its i64 value. */
+bool size_is_tame(const Size *size);
 /* Makes a symbol of the array IR stand for a statement. */
 void loop_define_symbol(const Size *symbol, Stmt *value);
 

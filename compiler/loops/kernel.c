@@ -134,7 +134,10 @@ static const Size *rows_per_tile(const LoopBuilder *b, const Kernel *kernel, int
     const Size *extent = kernel->tasks.at[0]->axes.at[0].extent;
     near = loop_binary(b, OP_MIN, near,
                        loop_index(b, size_floordiv(extent, size_const(cx, FEWEST_TILES))));
-    Stmt *rows = loop_binary(b, OP_MAX, loop_binary(b, OP_MIN, far, few), one);
+    /* One nest reuses nothing, and is in tiles only to add to its totals less often. */
+    Stmt *rows = kernel->nests.count == 1
+                     ? few
+                     : loop_binary(b, OP_MAX, loop_binary(b, OP_MIN, far, few), one);
     const int multiples[] = {FEW, MANY};
     for (int i = 0; i < COUNT_OF(multiples); i++) {
         Stmt *rounded = loop_binary(b, OP_AND, near, loop_index(b, size_const(cx, -multiples[i])));

@@ -107,6 +107,7 @@ static bool is_done_lane_by_lane(const Candidate *c, const Stmt *stmt)
         return dtype_bytes(stmt->dtype) == 8 || stmt->operands.at[1]->kind != STMT_CONSTANT;
     DType from = stmt->operands.at[0]->dtype;
     return stmt->op == OP_CONVERT && !c->processor->has_masks &&
+           !size_is_tame(stmt->operands.at[0]->size) &&
            dtype_is_float(from) != dtype_is_float(stmt->dtype) &&
            dtype_bytes(dtype_is_float(from) ? stmt->dtype : from) == 8;
 }

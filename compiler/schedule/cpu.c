@@ -1,49 +1,30 @@
-/* The schedule for processors. The outermost independent loop of a nest is cut into chunks for the
- * threads, as many as its work calls for; each chunk has partial results of its own, and those are
- * combined in order. Nothing depends on how many threads there are. */
-#include "loops/copy.h"
-#include "schedule/schedule.h"
+/* The schedule for processors. Lanes are chosen first, a nest at a time. Then, from the outside in,
+ * the first independent loop of each nest goes to the threads, and each loop is fitted to its
+ * sizes. */
+#include "schedule/cpu.h"
 
-enum {
-    MOST_CHUNKS = MOST_LOCAL_ELEMENTS,
-    WORK_PER_CHUNK = 16 * 6000, /* several times what it takes to wake a thread */
-    /* For each element of a partial result. The first few chunks are worth more than the rest. */
-    FEW_CHUNKS = 4,
-    WORK_PER_FIRST_PARTIALS = 16 * 4,
-    WORK_PER_LATER_PARTIALS = 16 * 128,
-};
-
-typedef struct {
-    Context *cx;
-    const Processor *processor;
-    bool optimize;
-    LoopFunction *halvings;
-} Scheduler;
-
-static void give_lanes(void *state, Stmt *loop)
+static void give_lanes(const Scheduler *s, Stmt *loop)
 {
-    const Scheduler *s = state;
     if (loop && s->optimize)
         choose_lanes(s->cx, loop, s->processor);
 }
 
-/* For a loop that runs once per chunk, and is not worth much code. */
-static void give_plain_lanes(void *state, Stmt *loop)
+void give_plain_lanes(void *scheduler, Stmt *loop)
 {
-    give_lanes(state, loop);
+    give_lanes(scheduler, loop);
     if (loop)
         loop->loop->unroll = 0;
 }
 
-static void fill_with_identity(Scheduler *s, const LoopBuilder *b, const Reduction *reduction)
+void fill_with_identity(Scheduler *s, const LoopBuilder *b, const Reduction *reduction)
 {
     const Access *place = &reduction->place;
     give_plain_lanes(s,
                      loop_fill(b, place, op_identity(reduction->combiner, place->buffer->dtype)));
 }
 
-/* Appends a loop that one thread runs. What lanes keep copies of has to be a local buffer. */
-static void append_serial(Scheduler *s, const LoopBuilder *b, Stmt *stmt)
+/* What lanes keep copies of has to be a local buffer. */
+static void append_reducing(Scheduler *s, const LoopBuilder *b, Stmt *stmt)
 {
     Loop *loop = stmt->loop;
     Reduction shared[loop->reductions.count + 1];
@@ -63,223 +44,42 @@ static void append_serial(Scheduler *s, const LoopBuilder *b, Stmt *stmt)
         loop_combine_places(b, &shared[i].place, shared[i].combiner, &own[i]);
 }
 
-/* ---- Threads ---- */
-
-static const Size *partial_elements(Context *cx, const Loop *loop)
-{
-    const Size *elements = size_const(cx, 0);
-    FOR_EACH (reduction, loop->reductions) {
-        Shape shape = place_shape(&reduction.place);
-        if (!reduction_fits_registers(&reduction))
-            elements = size_add(elements, shape_elements(cx, &shape));
-    }
-    return elements;
-}
-
-/* halvings(units, work, partial_elements) says how often the trips can be halved, so that each
- * chunk still has a unit of them and enough work. */
-static LoopFunction *define_halvings(Context *cx, const Origin *origin)
-{
-    enum { UNITS, WORK, PARTIAL_ELEMENTS, PARAMS };
-    LoopFunction *f =
-        MAKE(cx, LoopFunction, .name = "halvings", .origin = origin, .body = NEW(cx, Block));
-    LoopBuilder b = {cx, f->body, origin, 0};
-    const Size *params[PARAMS];
-    for (int i = 0; i < PARAMS; i++) {
-        Stmt *param = loop_new(&b, (Stmt){.kind = STMT_PARAMETER, .dtype = DT_I64});
-        vec_push(cx, &f->params, (LoopParam){.scalar = param});
-        params[i] = loop_size_of(cx, param);
-    }
-    Access halvings = loop_declare(&b, DT_I64, &SCALAR_SHAPE);
-    Stmt *stmt = loop_open_while(&b, loop_constant(&b, DT_BOOL, (Scalar){.i = 1}));
-    LoopBuilder inside = loop_inside(&b, stmt, 0);
-    loop_store(&inside, &halvings, stmt->loop->counter);
-    Stmt *next = loop_on_sizes(&inside, OP_SHL, size_const(cx, 2), stmt->loop->counter->size);
-    const Size *chunks = loop_size_of(cx, next);
-    Stmt *per_element =
-        loop_select(&inside, loop_on_sizes(&inside, OP_LE, chunks, size_const(cx, FEW_CHUNKS)),
-                    loop_index(&inside, size_const(cx, WORK_PER_FIRST_PARTIALS)),
-                    loop_index(&inside, size_const(cx, WORK_PER_LATER_PARTIALS)));
-    const Size *least = size_offset(
-        size_mul(params[PARTIAL_ELEMENTS], loop_size_of(cx, per_element)), WORK_PER_CHUNK);
-    Stmt *most = loop_on_sizes(&inside, OP_MIN, params[UNITS], size_const(cx, MOST_CHUNKS));
-    stmt->loop->again =
-        loop_binary(&inside, OP_AND, loop_binary(&inside, OP_LE, next, most),
-                    loop_on_sizes(&inside, OP_LE, size_mul(chunks, least), params[WORK]));
-    loop_append(&b, stmt);
-    f->result = loop_load(&b, &halvings);
-    return f;
-}
-
-/* Sets how many chunks there are, and the most trips in one. */
-static void divide_trips(Scheduler *s, const LoopBuilder *b, const Loop *loop, const Size *work,
-                         const Size **chunks, const Size **trips)
-{
-    Context *cx = b->cx;
-    const Size *unit = size_const(cx, loop->lanes ? loop->lanes * loop->unroll : 1);
-    const Size *sizes[] = {size_ceildiv(loop->count, unit), work, partial_elements(cx, loop)};
-    Stmts arguments = {0};
-    for (int i = 0; i < COUNT_OF(sizes); i++)
-        vec_push(cx, &arguments, loop_index(b, sizes[i]));
-    if (!s->halvings)
-        s->halvings = define_halvings(cx, b->origin);
-    Stmt *halvings = loop_apply(b, s->halvings, arguments);
-    Stmt *count = loop_binary(b, OP_SHL, loop_index(b, size_const(cx, 1)), halvings);
-    *chunks = loop_bounded_size(cx, count, size_const(cx, 1), size_const(cx, MOST_CHUNKS));
-    Stmt *units = loop_binary(
-        b, OP_SHR, loop_index(b, size_offset(size_add(sizes[0], *chunks), -1)), halvings);
-    *trips = size_mul(loop_bounded_size(cx, units, size_const(cx, 0), NULL), unit);
-}
-
-/* The partial results of one reduction. A small one is kept in registers, and each chunk copies it
- * to a row. In a large one the first chunk works on the final place, and each other on a row. */
-typedef struct {
-    Reduction whole;
-    Access own, rows;
-    const Size *row_count;
-    bool is_small;
-} Partials;
-
-/* Returns a builder for the second case. */
-static LoopBuilder point_at_either(const LoopBuilder *b, const Access *pointer, Stmt *condition,
-                                   const Access *if_true, const Access *if_false)
-{
-    Stmt *branch = loop_append(b, loop_open_if(b, condition));
-    LoopBuilder then = loop_inside(b, branch, 0), otherwise = loop_inside(b, branch, 1);
-    loop_transfer(&then, STMT_POINT, pointer, if_true);
-    loop_transfer(&otherwise, STMT_POINT, pointer, if_false);
-    return otherwise;
-}
-
-static Partials begin_partials(Scheduler *s, const LoopBuilder *b, const LoopBuilder *inside,
-                               Stmt *stmt, int index, const Size *chunks, const Size *chunk)
-{
-    Context *cx = b->cx;
-    const Reduction *own = &stmt->loop->reductions.at[index];
-    Shape shape = place_shape(&own->place);
-    DType dtype = own->place.buffer->dtype;
-    Partials p = {.is_small = reduction_fits_registers(own)};
-    p.row_count = size_offset(chunks, p.is_small ? 0 : -1);
-    p.rows = loop_temporary(b, dtype,
-                            shape.rank ? &(Shape){2, {p.row_count, shape_elements(cx, &shape)}}
-                                       : &(Shape){1, {size_const(cx, MOST_CHUNKS)}});
-    p.own = (p.is_small ? loop_declare : loop_declare_heap)(inside, dtype, &shape);
-    p.whole = redirect_reduction(stmt, index, p.own.buffer);
-    if (p.is_small) {
-        fill_with_identity(s, inside, own);
-        return p;
-    }
-    Access row = place_at(&p.rows, size_offset(chunk, -1));
-    Stmt *is_first = loop_on_sizes(inside, OP_LT, chunk, size_const(cx, 1));
-    LoopBuilder later = point_at_either(inside, &p.own, is_first, &p.whole.place, &row);
-    fill_with_identity(s, &later, own);
-    return p;
-}
-
-/* The rows form a binary heap, and each is combined into its parent, from the last. The parent of
- * the first is the final place. */
-static void end_partials(Scheduler *s, const LoopBuilder *b, const Partials *p)
-{
-    Context *cx = b->cx;
-    const Size *zero = size_const(cx, 0);
-    Stmt *stmt = loop_open_for(b, zero, size_offset(p->row_count, -p->is_small), NULL);
-    LoopBuilder inside = loop_inside(b, stmt, 0);
-    const Size *row = size_offset(size_sub(p->row_count, stmt->loop->counter->size), -1);
-    Access child = place_at(&p->rows, row), first = place_at(&p->rows, zero);
-    Access parent = place_at(&p->rows, size_floordiv(size_offset(row, -1), size_const(cx, 2)));
-    if (!p->is_small) {
-        Access either = loop_declare_heap(&inside, child.buffer->dtype, &p->own.shape);
-        point_at_either(&inside, &either, loop_on_sizes(&inside, OP_LE, row, zero), &p->whole.place,
-                        &parent);
-        parent = either;
-    }
-    give_plain_lanes(s, loop_combine_places(&inside, &parent, p->whole.combiner, &child));
-    loop_append(b, stmt);
-    if (p->is_small)
-        loop_combine_places(b, &p->whole.place, p->whole.combiner, &first);
-    loop_release(b, &p->rows);
-}
-
-static void append_threaded(Scheduler *s, const LoopBuilder *b, Stmt *stmt, const Size *work)
-{
-    Context *cx = b->cx;
-    Loop *loop = stmt->loop;
-    const Size *chunks, *trips;
-    divide_trips(s, b, loop, work, &chunks, &trips);
-    Stmt *outer = loop_open_range(b, chunks);
-    outer->loop->threaded = true;
-    LoopBuilder inside = loop_inside(b, outer, 0);
-    const Size *chunk = outer->loop->counter->size, *done = size_mul(chunk, trips);
-    Stmt *count =
-        loop_on_sizes(&inside, OP_MIN, size_positive_part(size_sub(loop->count, done)), trips);
-    loop->begin = size_add(loop->begin, done);
-    loop->count = loop_bounded_size(cx, count, size_const(cx, 0), loop->count);
-
-    int reductions = loop->reductions.count;
-    Partials partials[reductions + 1];
-    for (int i = 0; i < reductions; i++)
-        partials[i] = begin_partials(s, b, &inside, stmt, i, chunks, chunk);
-    append_serial(s, &inside, stmt);
-    for (int i = 0; i < reductions; i++) {
-        Access row = place_at(&partials[i].rows, chunk);
-        if (partials[i].is_small)
-            loop_copy(&inside, &row, &partials[i].own);
-    }
-    loop_append(b, outer);
-    for (int i = 0; i < reductions; i++)
-        end_partials(s, b, &partials[i]);
-}
-
-/* The work of a loop that may be worth threads, or NULL. */
-static const Size *work_for_threads(Context *cx, const Stmt *stmt)
-{
-    const Loop *loop = stmt->loop;
-    if (!loop || !loop->independent || size_proves_le(loop->count, size_const(cx, 1)))
-        return NULL;
-    const Size *work = size_mul(work_per_trip(cx, stmt), loop->count);
-    return size_proves_lt(work, size_const(cx, 2 * WORK_PER_CHUNK)) ? NULL : work;
-}
-
-/* A short loop that runs again and again gets a copy for when it has little work, with no call. */
-static void append_versioned(Scheduler *s, const LoopBuilder *b, Stmt *stmt, const Size *work)
-{
-    Stmt *is_small =
-        loop_open_if(b, loop_on_sizes(b, OP_LT, work, size_const(b->cx, 2 * WORK_PER_CHUNK)));
-    LoopBuilder small = loop_inside(b, is_small, 0), large = loop_inside(b, is_small, 1);
-    append_serial(s, &small, copy_detached(&(Copier){.cx = b->cx}, &small, stmt));
-    append_threaded(s, &large, stmt, work);
-    loop_append(b, is_small);
-}
-
-static bool is_short_innermost(const Stmt *stmt)
-{
-    enum { LONGEST = 12 };
-    FOR_EACH (inner, stmt->blocks[0]->stmts)
-        if (inner->blocks[0] || inner->kind == STMT_APPLY)
-            return false;
-    return block_length(stmt->blocks[0]) <= LONGEST;
-}
-
-/* `depth` counts the loops around the block. */
-static void schedule_block(Scheduler *s, Block *block, int depth, bool may_thread)
+static void schedule_block(Scheduler *s, Block *block, Nesting nesting)
 {
     Stmts stmts = block->stmts;
     *block = (Block){.parent = block->parent};
     FOR_EACH (stmt, stmts) {
         LoopBuilder b = {s->cx, block, stmt->origin, stmt->kernel};
-        const Size *work = may_thread ? work_for_threads(s->cx, stmt) : NULL;
+        bool may_thread = s->optimize && !nesting.on_threads && !nesting.on_lanes;
+        if (stmt->loop) {
+            if (!may_thread || !append_threaded(s, &b, stmt, nesting))
+                append_serial(s, &b, stmt, nesting);
+            continue;
+        }
         for (int i = 0; i < COUNT_OF(stmt->blocks) && stmt->blocks[i]; i++)
-            schedule_block(s, stmt->blocks[i], depth + (stmt->loop != NULL),
-                           may_thread && !work && !(stmt->loop && stmt->loop->lanes));
-        if (work && depth >= 2 && is_short_innermost(stmt))
-            append_versioned(s, &b, stmt, work);
-        else if (work)
-            append_threaded(s, &b, stmt, work);
-        else if (stmt->loop)
-            append_serial(s, &b, stmt);
-        else
-            loop_append(&b, stmt);
+            schedule_block(s, stmt->blocks[i], nesting);
+        loop_append(&b, stmt);
     }
+}
+
+static void append_version(Scheduler *s, const LoopBuilder *b, Stmt *stmt, Nesting nesting)
+{
+    nesting.loops++;
+    nesting.on_lanes |= stmt->loop->lanes != 0;
+    stmt->blocks[0]->parent = b->block;
+    schedule_block(s, stmt->blocks[0], nesting);
+    append_reducing(s, b, stmt);
+}
+
+void append_serial(Scheduler *s, const LoopBuilder *b, Stmt *stmt, Nesting nesting)
+{
+    if (s->optimize && !nesting.on_lanes && stmt->loop->independent && !stmt->loop->lanes) {
+        Stmt *short_rows = split_off_short_rows(b, stmt);
+        if (short_rows)
+            append_version(s, b, short_rows, nesting);
+        stmt = reorder_rows(b, stmt);
+    }
+    append_version(s, b, stmt, nesting);
 }
 
 static void give_lanes_in_block(Scheduler *s, const Block *block)
@@ -300,6 +100,6 @@ void schedule_for_cpu(Context *cx, LoopFunction *function, const Processor *proc
     if (optimize)
         find_independent_loops(cx, function->body);
     give_lanes_in_block(&s, function->body);
-    schedule_block(&s, function->body, 0, optimize);
+    schedule_block(&s, function->body, (Nesting){0});
     loop_sweep(cx, function);
 }
