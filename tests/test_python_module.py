@@ -229,7 +229,7 @@ def test_documentation_and_stubs(model):
     assert inspect.getdoc(declared["scaled"]) == model.scaled.__doc__
     assert inspect.get_annotations(declared["pick"])["i"] is int
     assert inspect.get_annotations(declared["pick"])["return"] is np.float64
-    assert declared["__annotations__"]["norm"] is np.ufunc
+    assert "\nnorm: _np.ufunc\n" in stubs
 
 
 def test_refusals(dslc):

@@ -252,7 +252,7 @@ void *dsl_alloc(dsl_worker *worker, int64_t bytes, const char *location)
         Block *block = *list;
         if (block) {
             *list = block->next;
-return hand_out(block, bytes);
+            return hand_out(block, bytes);
         }
     }
     return alloc_new(worker, bytes, location);
@@ -263,7 +263,7 @@ void dsl_free(dsl_worker *worker, void *block)
     if (!block)
         return;
     Block *header = (Block *)block - 1;
-FORBID(header, header->bytes);
+    FORBID(header, header->bytes);
     if (header->segment) {
         segment_give_back(header);
     } else {
@@ -279,7 +279,7 @@ void *dsl_grow(dsl_worker *worker, void *block, int64_t kept, int64_t bytes, con
         return dsl_alloc(worker, bytes, location);
     int64_t capacity = (int64_t)(((Block *)block - 1)->bytes - sizeof(Block));
     if (bytes <= capacity)
-return hand_out((Block *)block - 1, bytes);
+        return hand_out((Block *)block - 1, bytes);
     void *grown = dsl_alloc(worker, bytes > 2 * capacity ? bytes : 2 * capacity, location);
     if (grown) {
         memcpy(grown, block, (size_t)kept);
