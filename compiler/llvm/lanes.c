@@ -220,6 +220,16 @@ static void emit_edge(Emitter *e, const LaneLoop *l, Lanes lanes, const Memory *
     l_enter(e, done);
 }
 
+/* Such a body waits on its inner loop's latency, so several registers cost no more than one. */
+static bool is_short_recurrence(const Block *body)
+{
+    enum { LONGEST = 16 };
+    bool has_loop = false;
+    FOR_EACH (stmt, body->stmts)
+        has_loop |= stmt->loop && stmt->loop->reductions.count;
+    return has_loop && block_length(body) <= LONGEST;
+}
+
 void emit_loop_on_lanes(Emitter *e, const Stmt *stmt)
 {
     enum { LONGEST_REPEATED = 400 }; /* beside a longer body, the mask costs next to nothing */
@@ -240,17 +250,18 @@ void emit_loop_on_lanes(Emitter *e, const Stmt *stmt)
                     block_length(stmt->blocks[0]) <= LONGEST_REPEATED;
     bool has_edge = !has_bulk || l.guards->all.count ||
                     !size_is(size_mod(loop->count, size_const(e->cx, wide)), 0);
+    int narrow = wide && is_short_recurrence(stmt->blocks[0]) ? wide : loop->lanes;
     Memory *outside = NEW_ARRAY(e->cx, Memory, reductions);
     for (int i = 0; i < reductions; i++)
         outside[i] = *(Memory *)map_get(&e->memories, loop->reductions.at[i].place.buffer);
     const Memory *in_bulk = has_bulk ? begin_reductions(e, loop, wide) : NULL;
-    const Memory *in_edge = has_edge ? begin_reductions(e, loop, loop->lanes) : NULL;
+    const Memory *in_edge = has_edge ? begin_reductions(e, loop, narrow) : NULL;
 
     LLVMBasicBlockRef bulk = has_bulk ? l_block(e, "bulk") : NULL;
     if (has_bulk)
         emit_bulk(e, &l, wide, in_bulk, bulk);
     if (has_edge)
-        emit_edge(e, &l, (Lanes){loop->lanes, l.variation, .is_rare = has_bulk}, in_edge,
+        emit_edge(e, &l, (Lanes){narrow, l.variation, .is_rare = has_bulk}, in_edge,
                   l.guards->all.count ? bulk : NULL);
 
     for (int i = 0; i < reductions; i++) {

@@ -71,10 +71,11 @@ typedef struct {
     VEC(Reduction) reductions;
 
     /* The schedule. */
-    bool threaded;   /* each trip is a task for the thread pool */
-    int lanes;       /* if not 0, this many trips run at once on vector lanes, */
-    int unroll;      /* or this many times as many, away from the ends; 0 for no such code */
-    bool is_aligned; /* where its lanes touch adjacent elements, those are an aligned vector */
+    const char *remark; /* why it has no lanes, for dumps; or NULL */
+    bool threaded;      /* each trip is a task for the thread pool */
+    int lanes;          /* if not 0, this many trips run at once on vector lanes, */
+    int unroll;         /* or this many times as many, away from the ends; 0 for no such code */
+    bool is_aligned;    /* where its lanes touch adjacent elements, those are an aligned vector */
 } Loop;
 
 /* The runtime's matrix product. Its accesses are the first elements of a, b and c. */

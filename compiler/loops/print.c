@@ -125,6 +125,8 @@ static const char *loop_text(Printer *p, const Stmt *stmt)
         text_printf(p->cx, &text, " threads");
     if (loop->lanes)
         text_printf(p->cx, &text, " lanes(%d x %d)", loop->lanes, loop->unroll);
+    if (loop->remark && !loop->lanes)
+        text_printf(p->cx, &text, ", note=%s", string_quoted(p->cx, loop->remark));
     return string_printf(p->cx, "%s {", text.chars);
 }
 

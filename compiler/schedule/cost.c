@@ -3,7 +3,7 @@
 #include "schedule/guards.h"
 #include "schedule/schedule.h"
 
-enum { GUESSED_TRIPS = 64, GUESSED_WHILE_TRIPS = 16 };
+enum { GUESSED_TRIPS = 64, GUESSED_WHILE_TRIPS = 16, GUESSED_RAGGED_TRIPS = 8 };
 
 /* In cycles, for one scalar or one register. */
 static double own_cost(const Stmt *stmt)
@@ -43,6 +43,11 @@ static double guess_trips(const Loop *loop)
 {
     if (!loop->count)
         return GUESSED_WHILE_TRIPS;
+    /* A count that is read from an array is that of a ragged row, and those tend to be short. */
+    FOR_EACH (symbol, loop->count->symbols)
+        if (symbol->definition->kind == STMT_LOAD &&
+            symbol->definition->accesses.at[0].index.rank && symbol->definition->block->parent)
+            return GUESSED_RAGGED_TRIPS;
     return size_is_const(loop->count, NULL) ? (double)loop->count->constant : GUESSED_TRIPS;
 }
 
@@ -154,8 +159,10 @@ static int choose_unroll(const Candidate *c, const Stmt *stmt)
 static void drop_lanes(void *state, Stmt *stmt)
 {
     (void)state;
-    if (stmt->loop)
+    if (stmt->loop) {
         stmt->loop->lanes = 0;
+        stmt->loop->remark = "runs within the lanes of an outer loop";
+    }
 }
 
 static double choose_in_loop(Context *cx, Stmt *stmt, const Processor *processor);
@@ -165,7 +172,11 @@ static double choose_in_block(Context *cx, const Block *block, const Processor *
 {
     double cost = 0;
     FOR_EACH (stmt, block->stmts) {
-        cost += own_cost(stmt);
+        /* There are twice as many units for scalar integers as for vectors. */
+        bool is_integer =
+            (stmt->kind == STMT_COMPUTE || stmt->kind == STMT_INDEX || stmt->kind == STMT_CHECK) &&
+            !dtype_is_float(stmt->dtype);
+        cost += own_cost(stmt) / (is_integer && own_cost(stmt) <= 1 ? 2 : 1);
         if (stmt->loop)
             cost += choose_in_loop(cx, stmt, processor);
         else if (stmt->kind == STMT_IF)
@@ -186,6 +197,10 @@ static double choose_in_loop(Context *cx, Stmt *stmt, const Processor *processor
     if (!loop->independent || trips <= 4)
         return trips * trip;
     Candidate c = {.processor = processor, .variation = variation_of_loop(cx, stmt)};
+    loop->remark =
+        c.variation->feasible
+            ? "lanes gain more elsewhere, or nothing here"
+            : "no lanes: it prints, multiplies large matrices, or has arrays whose size varies";
     if (!c.variation->feasible)
         return trips * trip;
 
@@ -193,7 +208,9 @@ static double choose_in_loop(Context *cx, Stmt *stmt, const Processor *processor
     block_walk(stmt->blocks[0], measure, &c);
     int bytes = c.widest_float ? c.widest_float : c.widest_in_memory ? c.widest_in_memory : 4;
     c.lanes = processor->vector_bytes / (bytes < 2 ? 2 : bytes);
-    double vectors = (double)(int64_t)((trips + c.lanes - 1) / c.lanes);
+    /* An unknown count also ends in a masked vector, and a branch that is hard to predict. */
+    double vectors =
+        (double)(int64_t)((trips + c.lanes - 1) / c.lanes) + !size_is_const(loop->count, NULL);
     double cost = SET_UP +
                   FOLD_LANES * (loop->reductions.count - c.variation->shared_totals.count) +
                   vectors * (1 + vector_cost(&c, stmt->blocks[0]));

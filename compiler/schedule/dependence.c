@@ -136,6 +136,7 @@ static void examine(Context *cx, Stmt *stmt)
         return;
     Uses u = {.cx = cx, .loop = stmt};
     block_walk(stmt->blocks[0], collect, &u);
+    stmt->loop->remark = "in order: it prints, or replaces or grows an array";
     if (u.is_ordered)
         return;
     Loop proved = *stmt->loop;
@@ -148,12 +149,16 @@ static void examine(Context *cx, Stmt *stmt)
                 (++pairs < MOST_PAIRS && never_collide(&u, &write, &u.uses.at[i])))
                 continue;
             Reduction total = {.combiner = OP_ADD};
+            stmt->loop->remark = write.access->shape.rank
+                                     ? "in order: a trip may touch an element that another writes"
+                                     : "in order: each trip needs a value from the one before";
             if (!find_total(&u, write.access, &total.place))
                 return;
             vec_push(cx, &proved.reductions, total);
         }
     }
     proved.independent = true;
+    proved.remark = NULL;
     *stmt->loop = proved;
 }
 
