@@ -79,6 +79,7 @@ typedef struct {
     const Origin *origin;
     Map values, memories;
     Lanes lanes;
+    int inlined;                /* statements of applied functions, so far */
     const Stmt *again;          /* of the while loop that was entered last */
     Site *site;                 /* that is being timed for --profile, or NULL */
     struct KernelState *kernel; /* in code for a GPU, or NULL */

@@ -134,7 +134,8 @@ static LLVMValueRef call_applied(const Emitter *e, const LoopFunction *function,
     return l_call(e, versions[width], arguments);
 }
 
-enum { LONGEST_INLINED = 200 };
+/* In statements: of one applied function, and of all those in one caller. */
+enum { LONGEST_INLINED = 200, MOST_INLINED = 3000 };
 
 /* The lanes of a GPU's thread are separate registers, so they can branch for themselves. */
 static LLVMValueRef apply_by_lane(const Emitter *e, const LoopFunction *function,
@@ -165,9 +166,12 @@ LLVMValueRef emit_apply(Emitter *e, const Stmt *stmt)
     if (e->kernel)
         return apply_by_lane(e, stmt->callee, arguments, width);
     LLVMValueRef call = call_applied(e, stmt->callee, arguments, width);
-    if (width && !e->lanes.is_rare && !e->lanes.is_applied &&
-        block_length(stmt->callee->body) <= LONGEST_INLINED)
+    int length = block_length(stmt->callee->body);
+    if (width && !e->lanes.is_rare && !e->lanes.is_applied && length <= LONGEST_INLINED &&
+        e->inlined < MOST_INLINED) {
+        e->inlined += length;
         l_add_attribute(e, call, LLVMAttributeFunctionIndex, "alwaysinline");
+    }
     return call;
 }
 
