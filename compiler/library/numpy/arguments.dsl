@@ -24,6 +24,11 @@ def is_unit(size):
     return equals(size, 1)
 
 
+def is_short(x):
+    """Whether a loop over x is worth unrolling."""
+    return ir.is_constant(len(x)) and len(x) <= 16
+
+
 def product(sizes):
     total = 1
     for size in sizes:

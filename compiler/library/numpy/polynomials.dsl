@@ -1,7 +1,7 @@
 """Polynomials, as arrays of coefficients with that of the highest power first."""
 
 import intrinsics as ir
-from numpy.arguments import filled, positions, require_axes, require_rank
+from numpy.arguments import filled, is_short, positions, require_axes, require_rank
 from numpy.loops import over
 from numpy.making import vander
 from numpy.matrices import reduced_qr, solve_triangle
@@ -15,10 +15,6 @@ def horner(p, x):
     for i in tuple(range(len(p))) if is_short(p) else range(len(p)):
         total = total * x + p[i]
     return total
-
-
-def is_short(p):
-    return ir.is_constant(len(p)) and len(p) <= 16
 
 
 def polyval(p, x):

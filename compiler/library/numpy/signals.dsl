@@ -2,7 +2,7 @@
 
 import intrinsics as ir
 from elementary import cos
-from numpy.arguments import at_axis, axis_of, choose, positions, promoted, require_rank
+from numpy.arguments import at_axis, axis_of, choose, is_short, positions, promoted, require_rank
 from numpy.arithmetic import PI, select
 from numpy.differences import diff
 from numpy.products import dot
@@ -22,11 +22,23 @@ def overhanging(signal, kernel, first, count):
     return ir.map(count, at)
 
 
-def sliding_products(signal, kernel, before, after):
-    """Correlates with a kernel no longer than the signal, which overhangs by these amounts."""
-    inside = dot(windows(signal, 0, len(kernel)), kernel)
-    if ir.known(before + after == 0):
+@ir.unchecked
+def within(signal, kernel):
+    """Sliding products where the kernel fits. A short one is a stencil, as is its derivative."""
+    if not is_short(kernel):
+        return dot(windows(signal, 0, len(kernel)), kernel)
+    count = max(len(signal) - len(kernel) + 1, 0)
+    terms = [kernel[j] * ir.cast_shape(signal[j : j + count], (count,)) for j in range(len(kernel))]
+    return sum(terms[1:], terms[0])
+
+
+def sliding_products(signal, kernel, mode):
+    """Correlates with a kernel that is no longer than the signal."""
+    inside = within(signal, kernel)
+    if mode == "valid":
         return inside
+    before = len(kernel) - 1 if mode == "full" else len(kernel) // 2
+    after = len(kernel) - 1 if mode == "full" else len(kernel) - 1 - before
     head = overhanging(signal, kernel, -before, before)
     return ir.concatenate([head, inside, overhanging(signal, kernel, len(inside), after)], 0)
 
@@ -38,20 +50,12 @@ def slide(name, a, v, mode):
     require_rank(name, a, 1)
     require_rank(name, v, 1)
     ir.check((len(a) > 0) & (len(v) > 0), ValueError, f"cannot {name} an empty array")
-    swaps = len(v) > len(a)
-    signal, kernel = (v, a) if swaps else (a, v)
-    width = min(len(a), len(v))
-    kernel = ir.cast_shape(kernel[::-1] if name == "convolve" else kernel, (width,))
-    before = {"full": width - 1, "same": width // 2, "valid": 0}[mode]
-    after = {"full": width - 1, "same": width - 1 - width // 2, "valid": 0}[mode]
-    result = sliding_products(signal, kernel, before, after)
-    result = result[::-1] if name == "correlate" and swaps else result
-    length = {
-        "full": len(a) + len(v) - 1,
-        "same": max(len(a), len(v)),
-        "valid": abs(len(a) - len(v)) + 1,
-    }
-    return ir.cast_shape(result, (length[mode],))
+    step = -1 if name == "convolve" else 1
+    longer, shorter = max(len(a), len(v)), min(len(a), len(v))
+    shape = (longer + {"full": shorter - 1, "same": 0, "valid": 1 - shorter}[mode],)
+    if len(v) <= len(a):
+        return ir.cast_shape(sliding_products(a, v[::step], mode), shape)
+    return ir.cast_shape(ir.copy(sliding_products(v, a[::step], mode)[::-step]), shape)
 
 
 def correlate(a, v, mode="valid"):
