@@ -82,8 +82,11 @@ class Run:
         def noisy(*arguments, **options):
             operands = [getattr(function, "__self__", None), *arguments] * may_cancel
             arrays = [x for x in operands if isinstance(x, np.ndarray)]
-            floor = math.prod(map(magnitude, arrays)) * math.sqrt(arrays[0].size) if arrays else 0
-            return self.disturb(function(*arguments, **options), floor)
+            value = function(*arguments, **options)
+            if not arrays:
+                return self.disturb(value, 0)
+            term = max(math.prod(map(magnitude, arrays)), magnitude(value) / NOISE_ULPS)
+            return self.disturb(value, term * math.sqrt(arrays[0].size))
 
         return noisy if self.rng else function
 
