@@ -78,10 +78,10 @@ class Expressions:
         self.work = set()  # (trips, shape) of everything that is computed
         self.scope = Scope()
         self.names = [Dim(name) for name in "nmk"[: rng.randint(1, 3)]]
-        self.literals = [Dim(str(rng.choice([2, 3, 3, 4, 5, 8, 17])))]
+        self.literals = [Dim(str(rng.choice([2, 3, 3, 4, 5, 8, 12, 16, 17, 40])))]
         common = ["float64", "float64", "float32", "float32", "int64", "int32"]
         palette = rng.choices(common, k=2) + rng.choices([*SHORT_NAMES], k=rng.randint(0, 2))
-        self.dtypes = list(map(np.dtype, palette))
+        self.dtypes = list(map(np.dtype, palette[:1] if rng.random() < 0.3 else palette))
         rules = {
             self.variable: 6,
             self.unary: 3,
@@ -343,7 +343,7 @@ class Expressions:
         return apply(template, shape, self.expr(shape, depth))
 
     def stack(self, shape, depth):
-        axis = self.choose([i for i, dim in enumerate(shape) if dim.size in "12345"])
+        axis = self.choose([i for i, dim in enumerate(shape) if dim.size in {*"12345"}])
         parts = [self.expr(put(shape, axis), min(depth, 1)) for _ in range(int(shape[axis].size))]
         fields = ", ".join(f"{{{i}}}" for i in range(len(parts)))
         return apply(f"np.stack([{fields}], axis={axis})", shape, *parts)

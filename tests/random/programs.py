@@ -28,8 +28,8 @@ from model import (
 # Empty, single, and on both sides of each vector width, tile and share of a thread.
 SMALL_SIZES = [1, 2, 2, 3, 3, 4, 5, 6, 7]
 SIZES = [1, 2, 3, 7, 8, 9, 15, 16, 17, 31, 33, 63, 64, 65, 127, 129, 257]
-LARGE_SIZES = [513, 1025, 2049, 4097, 8193, 16385, 32769, 65537, 131073, 262145]
-MAX_WORK, MAX_TRIPS = 1_200_000, 5000
+LARGE_SIZES = [512, 513, 1024, 1025, 2049, 4097, 8193, 16385, 32769, 65537, 131073, 262145]
+MAX_WORK, MAX_TRIPS = 600_000, 5000
 
 
 class Statements(Expressions):
@@ -390,6 +390,17 @@ class Statements(Expressions):
                 return sizes
         return None
 
+    def largest_sizes(self):
+        """Sizes that grow at rates of their own until the program is nearly too slow."""
+        rates = {dim.size: self.choose([1.05, 1.2, 1.5]) for dim in self.names}
+        sizes = None
+        for step in range(1, 300):
+            larger = {name: int(2 * rate**step) for name, rate in rates.items()}
+            if max(larger.values()) > MAX_WORK or not self.affordable(larger):
+                break
+            sizes = larger
+        return sizes
+
 
 def size_of(dim):
     return int(dim.size) if dim.size.isdigit() else 0
@@ -411,7 +422,8 @@ def generate(seed, without=()):
     writer = Statements(random.Random(seed), without)
     text = writer.program()
     pools = [(SMALL_SIZES,), (SMALL_SIZES, [0, 0, 1]), (SIZES,), (SIZES,), (SIZES, LARGE_SIZES)]
-    return text, [sizes for pool in pools if (sizes := writer.draw_sizes(*pool))]
+    all_sizes = [*(writer.draw_sizes(*pool) for pool in pools), writer.largest_sizes()]
+    return text, list(filter(None, all_sizes))
 
 
 def without_unused_parameters(text):
