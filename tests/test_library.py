@@ -62,6 +62,7 @@ SAMPLES = {
     "special": [sample(4, 17, 4, special=True), sample(5, 4, 7, special=True)],
     "empty": [sample(0, 4, 0), sample(3, 0, 2)],
     "long": [sample(35, 170, 4)],
+    "huge": [sample(200, 201, 4), sample(201, 200, 4, special=True)],
 }
 
 

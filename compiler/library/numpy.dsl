@@ -24,6 +24,7 @@ from numpy.making import (
 from numpy.notation import c_, mgrid, ogrid, r_, s_
 from numpy.polynomials import polyder, polyfit, polyint, polyval
 from numpy.products import cross, dot, inner, kron, matmul, matvec, outer, tensordot, vdot, vecdot
+from numpy.quantiles import median, nanmedian, nanpercentile, nanquantile, percentile, quantile
 from numpy.reducing import (
     all, allclose, amax, amax as max, amin, amin as min, any, argmax, argmin, array_equal,
     count_nonzero, cumprod, cumsum, mean, nanargmax, nanargmin, nancumprod, nancumsum, nanmax,
@@ -41,9 +42,7 @@ from numpy.shaping import (
 )
 from numpy.signals import blackman, convolve, correlate, hamming, hanning, unwrap
 from numpy.sorting import argpartition, argsort, lexsort, partition, sort
-from numpy.statistics import (
-    average, corrcoef, cov, median, nanmedian, nanpercentile, nanquantile, percentile, quantile,
-)
+from numpy.statistics import average, corrcoef, cov
 from numpy.subscripts import einsum
 from numpy.types import (
     boolean as bool, boolean as bool_, can_cast, dtype, finfo, floating, iinfo, inf, integer,

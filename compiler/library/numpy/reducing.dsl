@@ -23,6 +23,8 @@ from numpy.loops import accumulate
 from numpy.shaping import diagonal, moveaxis, ravel, with_rank
 from numpy.types import iinfo, inf, nan
 
+BLOCK = 4096
+
 
 def reduced_axes(a, axis):
     """NumPy lets a reduction of a scalar name axis 0 or -1."""
@@ -127,32 +129,37 @@ def ptp(a, axis=None, out=None, keepdims=False):
     return deliver(amax(a, axis, keepdims=keepdims) - amin(a, axis, keepdims=keepdims), out)
 
 
+def first_extreme(name, a, axes):
+    """The first place that holds the extreme, or a NaN, among fewer than 2**31."""
+    wins = a == with_unit_axes(reduce(name, a, axes), axes)
+    wins = wins | (a != a) if a.dtype.kind == "f" else wins
+    places = ir.iota(a.shape, axes[0], i32) if len(axes) == 1 else flat_positions(a.shape, i32)
+    return i64(reduce("min", select(wins, places, iinfo(i32).max), axes))
+
+
+def first_extreme_by_blocks(name, x):
+    """The same for a vector of any length, which is read once but for the block that wins."""
+
+    def block(i):
+        return x[i * BLOCK : (i + 1) * BLOCK]
+
+    extremes = ir.map((len(x) + BLOCK - 1) // BLOCK, lambda i: reduce(name, block(i), (0,)))
+    best = ir.weak(first_extreme(name, extremes, (0,)))
+    return best * BLOCK + first_extreme(name, block(best), (0,))
+
+
 def place_of_extreme(name, a, axis, out, keepdims):
-    """The first place that holds the extreme, or a NaN."""
     a = stop_gradient(ir.asarray(a))
     axes = reduced_axes(a, axis if axis is None else axis_of(axis, max(a.ndim, 1)))
     count = element_count(a, axes)
     ir.check(count > 0, ValueError, f"cannot take the arg{name} of no elements")
-    wins = a == with_unit_axes(reduce(name, a, axes), axes)
-    wins = wins | (a != a) if a.dtype.kind == "f" else wins
-
-    def first_win(dtype):
-        places = (
-            ir.iota(a.shape, axes[0], dtype) if len(axes) == 1 else flat_positions(a.shape, dtype)
-        )
-        return i64(reduce("min", select(wins, places, iinfo(dtype).max), axes))
-
-    # 32-bit places are twice as fast. Rows get a check, since a branch would stop them fusing.
-    if len(axes) < a.ndim:
-        ir.check(
-            count < 2**31, ValueError, f"arg{name} along an axis of 2**31 or more is not supported"
-        )
-    return finish(
-        first_win(i32) if len(axes) < a.ndim or count < 2**31 else first_win(i64),
-        axes,
-        keepdims,
-        out,
-    )
+    if len(axes) == a.ndim and count > 8 * BLOCK:
+        place = ir.unchecked(first_extreme_by_blocks)(name, ravel(a))
+    else:
+        # A check here, where a branch would keep the rows from fusing with their neighbours.
+        ir.check(count < 2**31, ValueError, f"arg{name} needs an axis shorter than 2**31")
+        place = first_extreme(name, a, axes)
+    return finish(place, axes, keepdims, out)
 
 
 def argmax(a, axis=None, out=None, *, keepdims=False):
