@@ -37,7 +37,10 @@ Stmt *split_off_short_rows(const LoopBuilder *b, Stmt *rows)
         size_proves_lt(loop->count, size_const(cx, along->loop->lanes)) ||
         !variation_of_loop(cx, rows)->feasible)
         return NULL;
-    /* Guards mean a stencil, whose rows are seldom short. */
+    /* A square has no more rows than columns, and guards mean a stencil, whose rows are seldom
+     * short. */
+    if (size_as_atom(loop->counter->size)->high == size_as_atom(along->loop->counter->size)->high)
+        return NULL;
     FOR_EACH (stmt, along->blocks[0]->stmts)
         if (stmt->kind == STMT_IF)
             return NULL;

@@ -1,0 +1,142 @@
+"""The shape of the loop IR: what is fused, what has a buffer, and what runs on lanes and threads."""
+
+import re
+
+import pytest
+from harness import ROOT
+
+WORKLOADS = ROOT / "tests/bench/workloads"
+
+
+@pytest.fixture
+def loops(dslc):
+    """The entry's loop IR, for a workload's name or the body of a program."""
+
+    def dump(text, *options):
+        if text.isidentifier():
+            text = (WORKLOADS / f"{text}.dsl").read_text()
+        else:
+            text = "import numpy as np\n" + re.sub(r"\n {8}", "\n", text)
+        return dslc.dump(text, "loops", "--cpu", "x86-64-v3", *options).split("\nfunction ")[0]
+
+    return dump
+
+
+def allocations(text):
+    return re.findall(r"allocate @\w+: \w+\[(.*)\]", text)
+
+
+def threaded_loops(text):
+    """The text of each."""
+    return [
+        match[0] for match in re.finditer(r"^( *)parallel .* threads {\n(\1 .*\n)*", text, re.M)
+    ]
+
+
+def test_nbody_has_no_array_of_pairs(loops):
+    text = loops("nbody")
+    assert allocations(text)
+    assert all(len(re.findall(r"\bn\b", shape)) <= 1 for shape in allocations(text))
+    assert text.count("sqrt(") == 1
+
+
+def test_layernorm_makes_one_pass_over_its_rows(loops):
+    text = loops("layernorm")
+    (kernel,) = (loop for loop in threaded_loops(text) if "@x[" in loop)
+    assert all(f"@{name}[" in kernel for name in ("dy", "result.0", "result.1"))
+    assert text.count("@x[") == kernel.count("@x[")
+    assert not any(re.search(r"\bn\b", shape) for shape in allocations(text))
+
+
+def test_a_chain_of_elementwise_ops_is_one_loop_without_buffers(loops):
+    text = loops("gelu")
+    assert len(threaded_loops(text)) == 1
+    assert not allocations(text)
+
+
+def test_unoptimised_code_has_no_fusion_lanes_or_threads(loops):
+    text = loops("gelu", "-O0")
+    assert allocations(text)
+    assert "lanes(" not in text
+    assert "threads" not in text
+
+
+def test_a_ufunc_with_a_loop_has_the_lanes_outside_it(loops):
+    assert re.search(r"lanes\(4 x \d\) {\n(.*\n)* +while ", loops("mandelbrot"))
+
+
+def test_adjacent_axes_run_as_one_loop(loops):
+    text = loops("def main(x: f32[a, b, 3]): return 2 * x + 1")
+    assert text.count("lanes(") == 1
+    assert text.count("@x[") == 1
+
+
+def test_updates_in_a_loop_copy_nothing(loops):
+    text = loops("""
+        def main(x: f64[n], places: i64[k]):
+            for i in places:
+                if x[i] > 0:
+                    x[i], x[0] = x[0], x[i]""")
+    assert not allocations(text)
+
+
+def test_swapped_buffers_trade_memory(loops):
+    text = loops("""
+        def main(x: f64[n], steps: int):
+            u, v = x.copy(), x.copy()
+            for _ in range(steps):
+                v[1:-1] = u[2:] + u[:-2]
+                u, v = v, u
+            return u""")
+    assert len(allocations(text)) == 2
+    assert "move " in text
+
+
+def test_a_list_grows_in_place(loops):
+    text = loops("""
+        def main(x: f64):
+            seen = []
+            while x > 1:
+                x /= 2
+                if x < 100:
+                    seen.append(x)
+            return np.array(seen)""")
+    assert "grow " in text
+
+
+def test_a_total_does_not_order_a_loop(loops):
+    text = loops("""
+        def main(x: f64[n, m]):
+            total = 0.0
+            for i in range(n):
+                for j in range(m):
+                    if x[i, j] > 0:
+                        total += x[i, j]
+            return total""")
+    assert "lanes(" in threaded_loops(text)[0]
+
+
+def test_a_recurrence_stays_in_order_and_says_why(loops):
+    text = loops("""
+        def main(x: f64[n]):
+            for i in range(1, n):
+                x[i] += x[i - 1]""")
+    assert "threads" not in text
+    assert "a trip may touch an element that another writes" in text
+
+
+def test_a_pairwise_operand_is_packed(dslc):
+    text = """
+        import numpy as np
+        def main(a: f32[n, d], b: f32[m, d]):
+            return np.abs(a[:, None] - b).sum(axis=2).min(axis=1)"""
+    assert "f32[m, d]" in "".join(re.findall("allocate.*", dslc.dump(text, "loops")))
+
+
+@pytest.mark.parametrize(
+    ("cpu", "register"), [("x86-64", "xmm"), ("x86-64-v3", "ymm"), ("x86-64-v4", "zmm")]
+)
+def test_each_level_fills_its_registers(dslc, cpu, register):
+    text = dslc.dump("def main(x: f32[n], y: f32[n]): return x * y + x", "asm", "--cpu", cpu)
+    assert re.search(rf"mulps.*%{register}", text)
+    assert "fmadd" not in text

@@ -1,0 +1,70 @@
+"""Each rewrite of the schedule against NumPy, at sizes on both sides of its thresholds."""
+
+import numpy as np
+import pytest
+from reference import dslref
+
+SHAPES = [(1, 1), (3, 40), (9, 3), (37, 12), (37, 13), (130, 65), (2100, 5), (5, 4500), (700, 512)]
+
+PROGRAMS = {
+    "short rows": "return x / np.sqrt((x * x).sum(axis=1, keepdims=True)) + x[0]",
+    "jammed rows": "return x @ x[0], x.max(axis=1)",
+    "bands": "return x.T.copy(), x.T + x[:, 0]",
+    "column totals": """
+    centred = x - x.mean(axis=1, keepdims=True)
+    return centred.sum(axis=0), (centred * x).max(axis=0), centred.sum()""",
+    "pads": "return np.pad(x, 1)[2:, :-2] + np.pad(x, ((1, 0), (0, 2)))[:-1, 2:]",
+    "joined parts": "return np.roll(x, 3, axis=1) * np.concatenate([x[1:], x[:1]]) + np.tril(x)",
+    "wrapped indexes": """
+    y = np.zeros((n, m))
+    for i in range(n):
+        for j in range(m):
+            y[i, j] = x[i - 1, j - 1] + x[i, (j + 1) % m]
+    return y""",
+    "packed operands": "return np.abs(x[:40, None] - x[:70]).sum(axis=2)",
+    "recurrences by row": "return (np.cumsum(x * 2, axis=1) - np.maximum.accumulate(x, axis=1)).min(axis=1)",
+    "scattered totals": """
+    counts = np.zeros(16)
+    sums = np.zeros(50)
+    for i in range(n):
+        for j in range(m):
+            place = int(abs(x[i, j]) * 1000)
+            if place % 3:
+                counts[place % 16] += 1
+                sums[place % 50] += np.sqrt(abs(x[i, j]))
+    return counts, sums""",
+}
+
+
+@pytest.mark.parametrize("body", PROGRAMS.values(), ids=PROGRAMS)
+def test_results_match_numpy_on_any_threads(dslc, body):
+    text = f"import numpy as np\ndef main(x: f64[n, m]):\n    {body.lstrip()}\n"
+    program, source = dslc.build(text), dslc.path / dslc.write(text)
+    for shape in SHAPES:
+        x = np.random.default_rng(1).standard_normal(shape)
+        one, several = (program(x, "--threads", str(threads)) for threads in (1, 7))
+        for got, again, want in zip(one, several, dslref.run(source, x), strict=True):
+            assert got.tobytes() == again.tobytes()
+            np.testing.assert_allclose(got, want, rtol=1e-9, atol=1e-9)
+
+
+@pytest.mark.parametrize("dtype", ["f32", "f64"])
+def test_long_sums_are_accurate_along_every_axis(dslc, dtype):
+    program = dslc.build(f"""
+        import numpy as np
+        def main(n: int, m: int, tenth: {dtype}):
+            tall, wide = np.full((n, m), tenth), np.full((m, n), tenth)
+            deep = np.full((2, n, m), tenth)
+            return tall.sum(axis=0), wide.sum(axis=1), deep.sum(axis=1), tall.sum() / m""")
+    tenth = np.dtype(dslref.DTYPES[dtype]).type(0.1)
+    for total in program(3_000_000, 9, 0.1):
+        np.testing.assert_allclose(total, float(tenth) * 3e6, rtol=32 * np.finfo(tenth).eps)
+
+
+def test_an_infinite_term_gives_an_infinite_sum(dslc):
+    program = dslc.build("def main(x: f64[n, m]): return x.sum(), x.sum(axis=0)")
+    x = np.ones((40_000, 20))
+    x[777, 3] = np.inf
+    total, columns = program(x)
+    assert total == np.inf
+    assert columns.tolist() == x.sum(axis=0).tolist()
