@@ -82,12 +82,7 @@ static const Size *row_of(const Task *task)
     if (!task->long_axes || task->kind == TASK_CHECK || task->axes.at[0].ordered ||
         (task->op && task->op->effects & EFFECT_PRINT))
         return NULL;
-    const Size *row = task->axes.at[0].symbol;
-    /* A tile of a matrix's rows would pack the other matrix again for each tile. */
-    for (int i = 0; task->kind == TASK_PRODUCT && i < task->touches.count; i++)
-        if (!in_step(&task->touches.at[i].index, &task->touches.at[i].index, row))
-            return NULL;
-    return row;
+    return task->axes.at[0].symbol;
 }
 
 static bool worth_joining(const Kernel *earlier, const Kernel *later)

@@ -46,8 +46,6 @@ OpNote *note_on(Lowering *l, const Op *op);
 
 /* Any kernel but one with an if, a for, a while or a print. */
 void lower_kernel(Lowering *l, const LoopBuilder *outer, const Kernel *kernel);
-/* Starts a place at the identity, and makes it an accurate reduction of a loop that is open. */
-void begin_total(const LoopBuilder *b, const Stmt *loop, const Access *place, OpKind combiner);
 /* Gives a storage its destination, or new memory. */
 void place_storage(Lowering *l, const LoopBuilder *b, Storage *storage);
 
@@ -57,6 +55,15 @@ void note_storage(Lowering *l, const Storage *storage, const char *what);
 /* ---- gpu_rows.c ---- */
 
 void lower_rows(Lowering *l, const LoopBuilder *b, const Kernel *kernel);
+
+/* Records, for dumps, what kind of memory a storage has. */
+void note_storage(Lowering *l, const Storage *storage, const char *what);
+
+/* ---- tiles.c ---- */
+
+void lower_tiles(Lowering *l, const LoopBuilder *b, const Kernel *kernel);
+/* Starts a place at the identity, and makes it an accurate reduction of a loop that is open. */
+void begin_total(const LoopBuilder *b, const Stmt *loop, const Access *place, OpKind combiner);
 
 /* ---- nest.c and product.c ---- */
 
