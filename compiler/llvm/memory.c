@@ -46,6 +46,18 @@ LLVMValueRef emit_local(const Emitter *e, const Buffer *buffer, int copies)
                                              : LLVMArrayType2(element, (uint64_t)buffer->elements));
 }
 
+/* A heap buffer's pointer, and the bytes that are known to lie behind it: 0 until it has grown. */
+static LLVMTypeRef slot_type(const Emitter *e)
+{
+    return LLVMStructTypeInContext(e->llvm, (LLVMTypeRef[]){l_pointer_type(e), l_int_type(e, 64)},
+                                   2, false);
+}
+
+static LLVMValueRef room_of(Emitter *e, const Buffer *buffer)
+{
+    return LLVMBuildStructGEP2(e->builder, slot_type(e), memory_of(e, buffer)->pointer, 1, "");
+}
+
 LLVMValueRef emit_buffer_pointer(Emitter *e, const Buffer *buffer)
 {
     const Memory *memory = memory_of(e, buffer);
@@ -73,6 +85,8 @@ static LLVMValueRef bytes_of(Emitter *e, const Access *place)
 void emit_point(Emitter *e, const Buffer *buffer, LLVMValueRef pointer)
 {
     LLVMBuildStore(e->builder, pointer, memory_of(e, buffer)->pointer);
+    if (buffer->kind == BUFFER_HEAP)
+        LLVMBuildStore(e->builder, l_i64(e, 0), room_of(e, buffer));
 }
 
 /* The name of one of the runtime's functions for the memory that the buffer is in. */
@@ -98,8 +112,23 @@ static void declare(Emitter *e, const Buffer *buffer)
     Memory memory = {.is_slot = buffer->kind == BUFFER_HEAP, .mask = e->lanes.mask};
     memory.copies = varies(e->lanes.variation, buffer) ? e->lanes.width : 0;
     memory.pointer =
-        memory.is_slot ? l_alloca(e, l_pointer_type(e)) : emit_local(e, buffer, memory.copies);
+        memory.is_slot ? l_alloca(e, slot_type(e)) : emit_local(e, buffer, memory.copies);
     bind_memory(e, buffer, memory);
+}
+
+/* Asks for a little more than is needed, so that most appends need no call. */
+static void grow(Emitter *e, const Access *target, const Access *source)
+{
+    LLVMBuilderRef b = e->builder;
+    LLVMValueRef bytes = bytes_of(e, target), room = room_of(e, target->buffer);
+    LLVMBasicBlockRef done = l_on_failure(
+        e, LLVMBuildICmp(b, LLVMIntUGT, bytes, LLVMBuildLoad2(b, l_int_type(e, 64), room, ""), ""));
+    bytes = LLVMBuildAdd(b, bytes, LLVMBuildAShr(b, bytes, l_i64(e, 3), ""), "");
+    set_memory(e, target->buffer, "grow",
+               LLVM_VALUES(emit_buffer_pointer(e, target->buffer), bytes_of(e, source), bytes,
+                           l_location(e)));
+    LLVMBuildStore(b, bytes, room);
+    l_fall_into(e, done);
 }
 
 void emit_lifetime(Emitter *e, const Stmt *stmt)
@@ -112,9 +141,7 @@ void emit_lifetime(Emitter *e, const Stmt *stmt)
         set_memory(e, buffer, buffer->kind == BUFFER_RESULT ? "alloc_result" : "alloc",
                    LLVM_VALUES(bytes_of(e, target), l_location(e)));
     } else if (stmt->kind == STMT_GROW) {
-        LLVMValueRef kept = bytes_of(e, source), bytes = bytes_of(e, target);
-        set_memory(e, buffer, "grow",
-                   LLVM_VALUES(emit_buffer_pointer(e, buffer), kept, bytes, l_location(e)));
+        grow(e, target, source);
     } else if (stmt->kind == STMT_MOVE || stmt->kind == STMT_POINT) {
         emit_point(e, buffer, emit_address(e, source));
     } else {
