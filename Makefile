@@ -5,6 +5,7 @@
 # make format      rewrites the sources as lint wants them
 # make sanitize    tests again, with dslc and the programs that it builds under sanitizers
 # make bench       times dslc beside JAX, PyTorch and Numba
+# make gpu-bundle  packs programs for a GPU, and a script that checks and times them, into build/gpu-bundle
 # make install     into PREFIX (/usr/local); also uninstall
 # make dist        packs the sources into build/dslc-VERSION.tar.gz
 # make cross TRIPLE=aarch64-linux-gnu    builds the runtime that `dslc build --triple` needs
@@ -75,7 +76,7 @@ RUNTIME_COPIES := runtime/dsl.h runtime/shared.map $(wildcard runtime/core/*.h r
 RUNTIME := $(addprefix $(BUILD)/,runtime/libdsl.a runtime/runner.o $(RUNTIME_COPIES))
 UNITS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 
-.PHONY: all objects llvm clean cross demo venv test units sanitize lint format bench install uninstall dist
+.PHONY: all objects llvm clean cross demo venv test units sanitize lint format bench gpu-bundle install uninstall dist
 
 all: $(BUILD)/dslc $(RUNTIME)
 
@@ -191,6 +192,9 @@ bench: all venv
 	$(PYTHON) -m pip install --quiet --disable-pip-version-check -r tests/bench/requirements.txt
 	$(PYTHON) tests/bench/compare.py --dslc $(BUILD)/dslc
 	$(PYTHON) tests/bench/overhead.py --dslc $(BUILD)/dslc
+
+gpu-bundle: all venv
+	$(PYTHON) tests/gpu/bundle.py --dslc $(BUILD)/dslc $(BUILD)/gpu-bundle
 
 # ---- Lint ----
 

@@ -1,5 +1,6 @@
 #include "llvm/emitter.h"
 
+#include <llvm-c/DebugInfo.h>
 #include <string.h>
 
 /* ---- Types and constants ---- */
@@ -223,6 +224,19 @@ LLVMBasicBlockRef l_on_failure(const Emitter *e, LLVMValueRef failed)
     l_expect(e, LLVMBuildCondBr(e->builder, failed, fault, next), false);
     l_enter(e, fault);
     return next;
+}
+
+void l_forbid_unrolling(const Emitter *e, LLVMValueRef latch)
+{
+    static const char hint[] = "llvm.loop.unroll.disable";
+    LLVMMetadataRef name = LLVMMDStringInContext2(e->llvm, hint, strlen(hint));
+    /* A loop's node starts with itself. */
+    LLVMMetadataRef parts[] = {LLVMTemporaryMDNode(e->llvm, NULL, 0),
+                               LLVMMDNodeInContext2(e->llvm, &name, 1)};
+    LLVMMetadataRef node = LLVMMDNodeInContext2(e->llvm, parts, COUNT_OF(parts));
+    LLVMMetadataReplaceAllUsesWith(parts[0], node);
+    LLVMSetMetadata(latch, LLVMGetMDKindIDInContext(e->llvm, "llvm.loop", strlen("llvm.loop")),
+                    LLVMMetadataAsValue(e->llvm, node));
 }
 
 /* ---- Calls ---- */

@@ -5,6 +5,7 @@
 #include "support/words.h"
 #include "llvm/gpu.h"
 
+#include <llvm-c/Support.h>
 #include <llvm-c/Target.h>
 #include <string.h>
 
@@ -31,6 +32,11 @@ static Machine open_machine(Context *cx, const BackendOptions *options)
         LLVMInitializeNVPTXTarget();
         LLVMInitializeNVPTXTargetMC();
         LLVMInitializeNVPTXAsmPrinter();
+        /* Strength reduction gives each address a register pair, and costs resident threads. */
+        static bool is_configured;
+        if (!is_configured)
+            LLVMParseCommandLineOptions(2, (const char *[]){"dslc", "-disable-lsr"}, NULL);
+        is_configured = true;
         LLVMTargetRef target;
         char *error;
         if (LLVMGetTargetFromTriple(triple, &target, &error))

@@ -137,7 +137,6 @@ static void emit_trips(Emitter *e, const LaneLoop *l, Lanes lanes, const Memory 
     for (int i = 0; i < loop->reductions.count; i++)
         bind_memory(e, loop->reductions.at[i].place.buffer, reductions[i]);
     e->lanes = lanes;
-    e->lanes.is_aligned = loop->is_aligned;
     bind_value(
         e, loop->counter,
         emit_op(e, OP_ADD, DT_I64, LLVM_VALUES(lanes.first, l_ramp(e, 64, 0, 1, lanes.width))));
@@ -230,6 +229,14 @@ static bool is_short_recurrence(const Block *body)
     return has_loop && block_length(body) <= LONGEST;
 }
 
+/* An aligned loop is one vector of trips. */
+static void emit_one_vector(Emitter *e, const LaneLoop *l, const Memory *reductions)
+{
+    const Loop *loop = l->stmt->loop;
+    emit_trips(e, l, (Lanes){loop->lanes, l->variation, emit_size(e, loop->begin), .is_aligned = true},
+               reductions);
+}
+
 void emit_loop_on_lanes(Emitter *e, const Stmt *stmt)
 {
     enum { LONGEST_REPEATED = 400 }; /* beside a longer body, the mask costs next to nothing */
@@ -240,7 +247,7 @@ void emit_loop_on_lanes(Emitter *e, const Stmt *stmt)
             vec_push(e->cx, &loop->reductions, reduction);
     LaneLoop l = {.stmt = stmt, .loop = loop, .variation = variation_of_loop(e->cx, stmt)};
     ASSERT(l.variation->feasible);
-    l.guards = guards_of_loop(l.variation);
+    l.guards = loop->is_aligned ? NEW(e->cx, Guards) : guards_of_loop(l.variation);
     LLVMValueRef begin = emit_size(e, loop->begin);
     l.end = LLVMBuildAdd(e->builder, begin, emit_size(e, loop->count), "");
     l.position = l_record(e, LLVM_VALUES(begin));
@@ -257,8 +264,10 @@ void emit_loop_on_lanes(Emitter *e, const Stmt *stmt)
     const Memory *in_bulk = has_bulk ? begin_reductions(e, loop, wide) : NULL;
     const Memory *in_edge = has_edge ? begin_reductions(e, loop, narrow) : NULL;
 
-    LLVMBasicBlockRef bulk = has_bulk ? l_block(e, "bulk") : NULL;
-    if (has_bulk)
+    LLVMBasicBlockRef bulk = has_bulk && !loop->is_aligned ? l_block(e, "bulk") : NULL;
+    if (loop->is_aligned)
+        emit_one_vector(e, &l, in_bulk);
+    else if (has_bulk)
         emit_bulk(e, &l, wide, in_bulk, bulk);
     if (has_edge)
         emit_edge(e, &l, (Lanes){narrow, l.variation, .is_rare = has_bulk}, in_edge,

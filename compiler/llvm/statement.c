@@ -206,7 +206,9 @@ static void emit_loop(Emitter *e, const Stmt *stmt)
     LLVMValueRef again =
         count ? emit_op(e, OP_LT, DT_I64, LLVM_VALUES(next, count)) : emit_value(e, loop->again);
     again = is_divergent ? emit_masked(e, again) : again;
-    LLVMBuildCondBr(b, l_any(e, again), body, done);
+    LLVMValueRef latch = LLVMBuildCondBr(b, l_any(e, again), body, done);
+    if (loop->stays_rolled)
+        l_forbid_unrolling(e, latch);
     edges[1] = LLVMGetInsertBlock(b);
     LLVMAddIncoming(trip, (LLVMValueRef[]){zero, next}, edges, 2);
     if (is_divergent)

@@ -8,8 +8,9 @@
 #include "schedule/variation.h"
 
 enum {
-    STRIP = 2048,           /* trips of the innermost loop */
+    STRIP = 1024,           /* trips of the innermost loop */
     SHARE_SHIFT = 3,        /* a thread would like 2^3 trips of a spread loop */
+    STRIP_SHARE_SHIFT = 2, /* or one vector of a strip */
     BUSY_SHIFT = 17,        /* 2^17 threads keep a large device busy */
     REDUCING_SHIFT = 18,    /* the threads of a kernel that leaves partial results */
     LONGEST_RUN_SHIFT = 8,  /* unless a group would then add up more than 2^8 trips in order */
@@ -78,6 +79,8 @@ static void cut_into_strips(Grid *g)
     LoopBuilder inside = loop_inside(&b, strips, 0);
     const Size *done = size_mul(strips->loop->counter->size, length);
     Stmt *rest = loop_on_sizes(&inside, OP_MIN, size_sub(count, done), length);
+    for (int i = 0; i < leaf->loop->reductions.count; i++)
+        leaf->loop->reductions.at[i].accurate = false;
     leaf->loop->begin = size_add(leaf->loop->begin, done);
     leaf->loop->count = loop_bounded_size(cx, rest, size_const(cx, 0),
                                           g->chain.count == 1 ? length : size_min(count, length));
@@ -159,7 +162,7 @@ static Stmt *choose_group_shift(const Grid *g, Stmt *trip_shift)
     Stmt *extent_shift = gpu_log2(b, loop_index(b, extent));
     Stmt *least = strides.across && strides.across >= strides.along
                       ? gpu_int(b, 0)
-                      : gpu_with_int(b, OP_SUB, extent_shift, SHARE_SHIFT);
+                      : gpu_with_int(b, OP_SUB, extent_shift, k->is_strip ? STRIP_SHARE_SHIFT : SHARE_SHIFT);
     if (least->kind == STMT_CONSTANT && least->constant.i >= GPU_BLOCK_SHIFT)
         return gpu_int(b, GPU_BLOCK_SHIFT);
     Stmt *idle = loop_binary(b, OP_SUB, gpu_int(b, BUSY_SHIFT), trip_shift);
@@ -357,6 +360,7 @@ static void append_trips(Grid *g, const LoopBuilder *b, Stmt *block, Stmt *group
                              loop_binary(&inside, OP_MUL, stmt->loop->counter, step));
     stmt->loop->again =
         loop_binary(&inside, OP_LT, loop_binary(&inside, OP_ADD, trip, step), trips);
+    stmt->loop->stays_rolled = true;
     inline_chain(g, &inside, trip);
     if (k->is_solitary) {
         gpu_append_sequential(b, stmt);

@@ -124,6 +124,7 @@ static Stmt *spread_on_lanes(const GpuKernel *k, const LoopBuilder *b, const Stm
 
     Stmt *position, *share = gpu_open_share(b, vectors, k->member, k->shift, &position);
     inherit_reductions(b->cx, share, loop);
+    share->loop->stays_rolled = k->is_strip;
     LoopBuilder inside = loop_inside(b, share, 0);
     Loop *lanes = copy_stmt(&(Copier){.cx = b->cx}, &inside, loop)->loop;
     lanes->begin = size_add(lanes->begin, size_scale(loop_size_of(b->cx, position), w->lanes));
@@ -142,6 +143,7 @@ void gpu_spread(const GpuKernel *k, const LoopBuilder *b, Stmt *loop)
     Stmt *left = loop_binary(b, OP_SUB, loop_index(b, loop->loop->count), done);
     Stmt *position, *share = gpu_open_share(b, left, k->member, k->shift, &position);
     inherit_reductions(b->cx, share, loop);
+    share->loop->stays_rolled = w.lanes > 0;
     LoopBuilder inside = loop_inside(b, share, 0);
     gpu_inline_trip(&inside, loop, loop_binary(&inside, OP_ADD, done, position));
     gpu_append_sequential(b, share);
