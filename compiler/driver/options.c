@@ -267,6 +267,7 @@ static void check_and_complete(Parser *p)
         REFUSE(p, "--gpu, ptx and cubin are for --target cuda");
     if (is_for_gpu)
         options->target = TARGET_CUDA;
+    options->staging.on_gpu = options->target == TARGET_CUDA;
     if (options->target == TARGET_CUDA && !options->gpu)
         options->gpu = options->emit == EMIT_CUBIN ? "sm_90" : "sm_75";
     if (wants_ptx && string_equal(options->gpu, GPU_SIMULATOR))

@@ -56,11 +56,21 @@ static LLVMValueRef emit_log2(const Emitter *e, LLVMValueRef n)
     return LLVMBuildSub(e->builder, l_i64(e, 64), zeros, "");
 }
 
+static LLVMValueRef emit_is_aligned(Emitter *e, const Stmt *stmt)
+{
+    LLVMBuilderRef b = e->builder;
+    LLVMValueRef address =
+        LLVMBuildPtrToInt(b, emit_address(e, stmt->accesses.at), l_int_type(e, 64), "");
+    return LLVMBuildIsNull(b, LLVMBuildURem(b, address, emit_value(e, stmt->operands.at[0]), ""),
+                           "");
+}
+
 void emit_gpu(Emitter *e, const Stmt *stmt)
 {
     LLVMValueRef value = NULL;
     switch ((int)stmt->gpu) {
     case GPU_LOG2: value = emit_log2(e, emit_value(e, stmt->operands.at[0])); break;
+    case GPU_ALIGNED: value = emit_is_aligned(e, stmt); break;
     case GPU_BEGIN:
         call_checked(e, "dsl_gpu_begin", LLVM_VALUES(e->backend->gpu->descriptor));
         break;

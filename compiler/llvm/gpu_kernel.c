@@ -231,11 +231,11 @@ LLVMValueRef gpu_emit_in_kernel(Emitter *e, const Stmt *stmt)
     case GPU_BLOCKS: return position(e, "nctaid", offsetof(dsl_simulated_thread, blocks));
     case GPU_SHUFFLE: return emit_shuffle(e, stmt->dtype, operands);
     case GPU_ATTEMPT: return emit_attempt(e, stmt);
-    case GPU_ALIGNED: {
-        LLVMValueRef address =
-            LLVMBuildPtrToInt(b, emit_address(e, stmt->accesses.at), l_int_type(e, 64), "");
-        return LLVMBuildIsNull(b, LLVMBuildURem(b, address, operands[0], ""), "");
-    }
+    case GPU_ATOMIC:
+        LLVMBuildAtomicRMW(b, stmt->op == OP_ADD ? LLVMAtomicRMWBinOpAdd : LLVMAtomicRMWBinOpMax,
+                           emit_address(e, stmt->accesses.at), operands[0],
+                           LLVMAtomicOrderingMonotonic, false);
+        break;
     case GPU_FAULTED:
         return LLVMBuildIsNotNull(b, load_field(e, l_int_type(e, 64), e->kernel->status, 0), "");
     case GPU_BARRIER: emit_barrier(e, operands[0]); break;
@@ -345,8 +345,8 @@ static Emitter begin_kernel(Gpu *gpu, const GpuFunction *kernel)
         LLVMSetLinkage(e.function, LLVMExternalLinkage);
         LLVMSetFunctionCallConv(e.function, LLVMPTXKernelCallConv);
         l_add_attribute(&e, e.function, LLVMAttributeFunctionIndex, "convergent");
-        LLVMAddTargetDependentFunctionAttr(e.function, "nvvm.maxntid",
-                                           string_printf(e.cx, "%d", 1 << GPU_BLOCK_SHIFT));
+        LLVMAddTargetDependentFunctionAttr(
+            e.function, "nvvm.maxntid", string_printf(e.cx, "%d", (int)kernel->launch->constant.i));
     }
     debug_begin_function(&e);
     return e;

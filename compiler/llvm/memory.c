@@ -42,8 +42,11 @@ static Memory *memory_of(Emitter *e, const Buffer *buffer)
 LLVMValueRef emit_local(const Emitter *e, const Buffer *buffer, int copies)
 {
     LLVMTypeRef element = l_vector_of(l_memory_type(e, buffer->dtype), copies);
-    return l_alloca(e, buffer->elements == 1 ? element
-                                             : LLVMArrayType2(element, (uint64_t)buffer->elements));
+    LLVMValueRef slot = l_alloca(
+        e, buffer->elements == 1 ? element : LLVMArrayType2(element, (uint64_t)buffer->elements));
+    if (e->kernel)
+        LLVMSetAlignment(slot, 16); /* for aligned lanes */
+    return slot;
 }
 
 /* A heap buffer's pointer, and the bytes that are known to lie behind it: 0 until it has grown. */

@@ -5,6 +5,13 @@ void copier_bind(Copier *c, const void *thing, const void *copy)
     map_put(c->cx, &c->things, thing, copy);
 }
 
+void copier_bind_counter(Copier *c, const LoopBuilder *b, const Stmt *loop, const Size *position)
+{
+    const Stmt *counter = loop->loop->counter;
+    copier_bind(c, counter, loop_index(b, position));
+    copier_bind(c, size_as_atom(counter->size), position);
+}
+
 static void *find_copy(const Copier *c, const void *thing)
 {
     void *copy = NULL;

@@ -11,6 +11,8 @@ typedef struct Copier {
 
 /* `thing` is a value or a buffer, and `copy` is one too. */
 void copier_bind(Copier *c, const void *thing, const void *copy);
+/* Makes a loop's counter stand for a size, whose value is built at `b`. */
+void copier_bind_counter(Copier *c, const LoopBuilder *b, const Stmt *loop, const Size *position);
 bool copier_knows(const Copier *c, const void *thing);
 
 Stmt *copied_value(const Copier *c, Stmt *value);

@@ -138,11 +138,38 @@ static int try_to_join(Plan *plan, int first, int second)
     return joined;
 }
 
+/* Whether the task sums down the columns of an array that is a formula of vectors. */
+static bool folds_pairs(const Plan *plan, const Task *task)
+{
+    if (task->kind != TASK_FOLD || task->long_axes < 2 || !task->axes.at[0].folded ||
+        task->axes.at[task->long_axes - 1].folded)
+        return false;
+    const Atom *row = size_as_atom(task->axes.at[0].symbol);
+    const Atom *column = size_as_atom(task->axes.at[task->long_axes - 1].symbol);
+    FOR_EACH (touch, task->touches) {
+        const Decision *decision = decision_of(plan, touch.storage->value);
+        bool has_row = false, has_column = false;
+        for (int k = 0; k < touch.index.rank; k++) {
+            has_row |= !touch.index.at[k] || size_uses(touch.index.at[k], row);
+            has_column |= !touch.index.at[k] || size_uses(touch.index.at[k], column);
+        }
+        if (has_row && has_column && !(decision && decision->expands))
+            return false;
+    }
+    return true;
+}
+
+/* On a GPU, computing the pairs again costs less than a row of partial sums for every group. */
+static bool may_join(const Plan *plan, const Task *task)
+{
+    return plan->planner->fuse &&
+           (!plan->planner->for_gpu || (shares_loops(task) && !folds_pairs(plan, task)));
+}
+
 static void add_to_kernels(Plan *plan, Task *task)
 {
     Context *cx = plan->planner->cx;
-    bool may_join = plan->planner->fuse && (!plan->planner->for_gpu || shares_loops(task));
-    task->kernel = MAKE(cx, Kernel, .row = may_join ? row_of(task) : NULL);
+    task->kernel = MAKE(cx, Kernel, .row = may_join(plan, task) ? row_of(task) : NULL);
     vec_push(cx, &task->kernel->tasks, task);
     vec_push(cx, &plan->kernels, task->kernel);
     int at = plan->kernels.count - 1, oldest = at > LOOK_BACK ? at - LOOK_BACK : 0;

@@ -5,10 +5,11 @@
 #define GPU_OPS(X)                                                                                 \
     X(NONE, "")                                                                                    \
     /* Anywhere */                                                                                 \
-    X(LOG2, "log2_up") /* (n): the least k with 2^k >= n, for n >= 1 */                            \
+    X(LOG2, "log2_up")    /* (n): the least k with 2^k >= n, for n >= 1 */                         \
+    X(ALIGNED, "aligned") /* (bytes): whether the access is at a multiple of that */               \
     /* On the host */                                                                              \
     X(BEGIN, "begin")     /* opens the device and loads the kernels */                             \
-    X(LAUNCH, "launch")   /* (blocks, threads[, bytes of scratch]): each thread runs the body */   \
+    X(LAUNCH, "launch")   /* (blocks, threads, bytes of scratch): `constant` bounds threads */     \
     X(FETCH, "fetch")     /* waits, and copies the second place to the first, on the host */       \
     X(PRODUCT, "library") /* a matrix product, if the vendor's library will do it; says whether */ \
     /* In a kernel */                                                                              \
@@ -17,7 +18,7 @@
     X(BLOCKS, "blocks")     /* in the grid */                                                      \
     X(BARRIER, "barrier")   /* (width): also orders those threads' accesses to memory */           \
     X(SHUFFLE, "shuffle")   /* (x, distance, width): the x of the thread at thread ^ distance */   \
-    X(ALIGNED, "aligned")   /* (bytes): whether the access is at a multiple of that */             \
+    X(ATOMIC, "atomic")     /* (integer): combines it into the element, by the op ADD or MAX */    \
     X(EXCHANGE, "exchange") /* points the buffer at the block's few words of shared memory */      \
     X(SCRATCH, "scratch")   /* (bytes for each block): points the buffer at this block's */        \
     X(CLAIM, "claim")       /* (bytes): points the buffer at memory that lasts for the kernel */   \

@@ -101,7 +101,8 @@ static void lower_axis(Lowering *l, const LoopBuilder *b, const Kernel *kernel, 
     FOR_EACH (task, kernel->tasks)
         if (task->axes.at[0].folded)
             vec_push(b->cx, &stmt->loop->reductions,
-                     (Reduction){task->target.storage->place, fold_combiner(task->op), true});
+                     (Reduction){task->target.storage->place, fold_combiner(task->op),
+                                 .accurate = true});
     LoopBuilder inside = loop_inside(b, stmt, 0);
     if (shares_axis(kernel, axis + 1))
         lower_axis(l, &inside, kernel, tile, axis + 1);

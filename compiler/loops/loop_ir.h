@@ -60,7 +60,8 @@ typedef struct {
 typedef struct {
     Access place;
     OpKind combiner;
-    bool accurate; /* a sum that must have the error bound of pairwise summation */
+    bool accurate;      /* a sum that must have the error bound of pairwise summation */
+    bool starts_afresh; /* the schedule has taken away the statement that filled it */
 } Reduction;
 
 typedef struct {

@@ -11,8 +11,10 @@
 
 enum {
     GPU_WARP_SHIFT = 5,
-    GPU_BLOCK_SHIFT = 8, /* a block has at most 2^8 threads */
-    GPU_FEW = 16,        /* trips or elements, which one thread deals with in registers */
+    GPU_BLOCK_SHIFT = 8, /* a block has at most 2^8 threads, or twice that if it holds rows */
+    GPU_MOST_LANES = 4,
+    GPU_MOST_TRIPS_IN_BLOCK = 1024, /* of a parallel loop that is not worth a grid */
+    GPU_FEW = 16, /* trips or elements, which one thread deals with in registers */
 };
 
 void schedule_for_gpu(Context *cx, LoopFunction *function, bool optimize);
@@ -36,9 +38,15 @@ Stmt *gpu_quotient(const LoopBuilder *b, Stmt *x, Stmt *y);
 /* A value that is not negative, as a size. */
 const Size *gpu_count(Context *cx, Stmt *value);
 
+/* Whether a vector of lanes that starts at the access is aligned. */
+Stmt *gpu_is_aligned(const LoopBuilder *b, const Access *first, int lanes);
+/* A loop, not yet closed, that is one aligned vector of trips. */
+Stmt *gpu_open_vector(const LoopBuilder *b, int lanes);
+void gpu_inherit_reductions(Context *cx, Stmt *loop, const Stmt *from);
+
 /* The element at an offset from the start of a buffer. */
 Access gpu_element(Buffer *buffer, const Size *offset);
-/* Declares a heap buffer that has been made already, and points it at `at` unless that is NULL. */
+/* Declares a buffer that has been made already, and points it at `at` unless that is NULL. */
 void gpu_declare_at(const LoopBuilder *b, Buffer *buffer, const Access *at);
 /* Empties a block, to be built again from the statements that this returns. */
 Stmts gpu_take_statements(Block *block);
@@ -48,6 +56,9 @@ void gpu_inline_trip(const LoopBuilder *b, Stmt *loop, Stmt *offset);
 
 /* Whether the test holds for the statement or for one inside it. */
 bool gpu_contains(const Stmt *stmt, bool (*test)(const Stmt *stmt));
+bool gpu_block_contains(const Block *block, bool (*test)(const Stmt *stmt));
+bool gpu_writes_element(const Stmt *stmt);
+bool gpu_is_long_loop(const Stmt *stmt);
 bool gpu_is_lifetime(const Stmt *stmt);
 bool gpu_is_check(const Stmt *stmt);
 bool gpu_is_few(const Size *count);
@@ -55,6 +66,15 @@ bool gpu_is_few(const Size *count);
 bool gpu_is_parallel(const Stmt *stmt);
 bool gpu_is_small(const Access *place);
 bool gpu_has_large_reduction(const Stmt *loop);
+/* NULL if the loop has none into the buffer. */
+const Reduction *gpu_reduction_of(const Stmt *loop, const Buffer *buffer);
+/* Whether a kernel's buffer is in the device's memory, and outlasts the kernel. */
+bool gpu_is_global(const Buffer *buffer);
+/* How many elements fit the widest access. */
+int gpu_lanes_for(DType dtype);
+/* The constant by which a statement's access moves from each trip of the loop to the next, or else
+ * 0. `first` is then the access where the counter is 0. */
+int64_t gpu_step_of(const Stmt *loop, const Stmt *stmt, Access *first);
 
 /* The buffers that some statements read and write. */
 typedef struct {
@@ -71,12 +91,17 @@ bool footprints_conflict(const Footprint *a, const Footprint *b);
 /* Replaces each matrix product by loops, which on the host first offer it to the library. */
 void gpu_expand_products(Context *cx, Block *block, bool on_host);
 
+/* ---- gpu_scatter.c ---- */
+
+void gpu_parallelize_scatters(Context *cx, Block *block);
+
 /* ---- gpu_place.c ---- */
 
 typedef enum {
     ON_HOST,
     ON_BLOCK, /* in a kernel of one block, with its neighbours */
     ON_GRID,  /* a loop that is a kernel */
+    NOWHERE,  /* it fills the target of a reduction, which the grid will overwrite instead */
 } Side;
 
 /* Where the statements outside kernels run. */
@@ -120,7 +145,16 @@ typedef struct {
     const Size *offset;   /* in bytes, of a block with one group */
     Access capacity;      /* without `elements`: a variable for how many it has room for */
     int class;
+    bool is_held; /* all of it is in registers until the group's last trip is over */
 } Slot;
+
+/* How a kernel keeps rows in registers. Zeroed if it does not. */
+typedef struct {
+    int lanes, vectors; /* that each thread has of each row */
+    const Size *extent;
+    Map registers;         /* buffers, which the spread loops index as if they were whole rows */
+    Block *before, *after; /* for the group to run around its trips */
+} Holding;
 
 typedef struct {
     Context *cx;
@@ -131,6 +165,8 @@ typedef struct {
     Map partials; /* private buffers that each thread combines its own terms into */
     VEC(Slot *) slots;
     Map slot_of;
+    Holding held;
+    int most_shift;   /* log2 of the most threads in a block */
     bool is_solitary; /* each group is one thread */
     bool is_strip;    /* the trip is one spread loop, so its threads never wait for each other */
 
@@ -141,6 +177,7 @@ typedef struct {
 
 /* ---- gpu_scratch.c ---- */
 
+bool gpu_host_knows(const GpuKernel *k, const Atom *symbol);
 /* An upper bound that the host can compute, or NULL. */
 const Size *gpu_host_bound(const GpuKernel *k, const Size *size);
 /* Makes locals of the small heap buffers that never change hands. */
@@ -167,6 +204,8 @@ Access gpu_slot_element(const GpuKernel *k, const Slot *slot, const Size *index,
 void gpu_choose_spread_loops(GpuKernel *k, const Block *trip);
 /* Rewrites the body of the loop over a group's trips: spreads loops, and adds barriers. */
 void gpu_share_out(const GpuKernel *k, const LoopBuilder *b, Stmt *trips);
+/* The same for statements that run once. */
+void gpu_append_shared(const GpuKernel *k, const LoopBuilder *b, Block *block);
 /* Combines each small private place over 2^shift threads, and leaves the total with them all. */
 void gpu_reduce_across(const GpuKernel *k, const LoopBuilder *b, const Reduction *reductions,
                        int count, Stmt *shift);
@@ -175,9 +214,24 @@ void gpu_exit_together(const GpuKernel *k, const LoopBuilder *b, Stmt *condition
 
 /* ---- gpu_spread.c ---- */
 
+/* Whether the body is straight code that can run on lanes. */
+bool gpu_suits_lanes(Context *cx, const Stmt *loop);
 /* A loop, not yet closed, over this thread's share of [0, count) among 2^shift threads. */
 Stmt *gpu_open_share(const LoopBuilder *b, Stmt *count, Stmt *member, Stmt *shift, Stmt **position);
 /* Appends this thread's share of a loop whose reductions are private. */
 void gpu_spread(const GpuKernel *k, const LoopBuilder *b, Stmt *loop);
 /* Appends a loop that one thread runs, with accurate sums in it at every depth. */
 void gpu_append_sequential(const LoopBuilder *b, Stmt *stmt);
+
+/* ---- gpu_hold.c ---- */
+
+/* Rewrites a trip to keep its rows in registers, and returns the host's test of whether they fit.
+ * Returns NULL, and leaves the kernel unfit for use, if they never do. */
+Stmt *gpu_hold_rows(GpuKernel *k, const LoopBuilder *host, const Stmt *outermost, Block *trip);
+/* As gpu_spread, in such a kernel. */
+void gpu_spread_held(const GpuKernel *k, const LoopBuilder *b, const Stmt *loop);
+
+/* ---- gpu_stream.c ---- */
+
+/* Batches the accesses of the loops in a block that one thread runs. */
+void gpu_stream_loops(Context *cx, Block *block);

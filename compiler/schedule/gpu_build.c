@@ -62,7 +62,52 @@ const Size *gpu_count(Context *cx, Stmt *value)
     return loop_bounded_size(cx, value, size_const(cx, 0), NULL);
 }
 
+/* ---- Lanes ---- */
+
+int gpu_lanes_for(DType dtype)
+{
+    enum { WIDEST_ACCESS = 16 };
+    int lanes = WIDEST_ACCESS / dtype_bytes(dtype);
+    return lanes < GPU_MOST_LANES ? lanes : GPU_MOST_LANES;
+}
+
+Stmt *gpu_is_aligned(const LoopBuilder *b, const Access *first, int lanes)
+{
+    Stmt *bytes = gpu_int(b, lanes * dtype_bytes(first->buffer->dtype));
+    return gpu_on_memory(b, GPU_ALIGNED, first, NULL, STMTS(bytes));
+}
+
+Stmt *gpu_open_vector(const LoopBuilder *b, int lanes)
+{
+    Stmt *stmt = loop_open_range(b, size_const(b->cx, lanes));
+    stmt->loop->lanes = lanes;
+    stmt->loop->unroll = 1;
+    stmt->loop->is_aligned = true;
+    return stmt;
+}
+
+int64_t gpu_step_of(const Stmt *loop, const Stmt *stmt, Access *first)
+{
+    const Size *counter = loop->loop->counter->size, *slope, *rest;
+    const Access *access = stmt->accesses.at;
+    if ((stmt->kind != STMT_LOAD && stmt->kind != STMT_STORE && stmt->kind != STMT_COMBINE) ||
+        block_contains(loop->blocks[0], access->buffer->scope) ||
+        gpu_reduction_of(loop, access->buffer) ||
+        !size_split_linear(access_offset(counter->cx, access), size_as_atom(counter), &slope,
+                           &rest) ||
+        !size_is_const(slope, NULL) || block_defines_size(loop->blocks[0], rest))
+        return 0;
+    *first = gpu_element(access->buffer, rest);
+    return slope->constant;
+}
+
 /* ---- Blocks ---- */
+
+void gpu_inherit_reductions(Context *cx, Stmt *loop, const Stmt *from)
+{
+    FOR_EACH (reduction, from->loop->reductions)
+        vec_push(cx, &loop->loop->reductions, reduction);
+}
 
 Access gpu_element(Buffer *buffer, const Size *offset)
 {
@@ -112,13 +157,26 @@ void gpu_inline_trip(const LoopBuilder *b, Stmt *loop, Stmt *offset)
 
 bool gpu_contains(const Stmt *stmt, bool (*test)(const Stmt *stmt))
 {
-    if (test(stmt))
-        return true;
-    for (int i = 0; i < COUNT_OF(stmt->blocks) && stmt->blocks[i]; i++)
-        FOR_EACH (inner, stmt->blocks[i]->stmts)
-            if (gpu_contains(inner, test))
-                return true;
+    return test(stmt) || (stmt->blocks[0] && gpu_block_contains(stmt->blocks[0], test)) ||
+           (stmt->blocks[1] && gpu_block_contains(stmt->blocks[1], test));
+}
+
+bool gpu_block_contains(const Block *block, bool (*test)(const Stmt *stmt))
+{
+    FOR_EACH (stmt, block->stmts)
+        if (gpu_contains(stmt, test))
+            return true;
     return false;
+}
+
+bool gpu_writes_element(const Stmt *stmt)
+{
+    return stmt->kind == STMT_STORE || stmt->kind == STMT_COMBINE || stmt->gpu == GPU_ATOMIC;
+}
+
+bool gpu_is_long_loop(const Stmt *stmt)
+{
+    return stmt->loop && !gpu_is_few(stmt->loop->count);
 }
 
 bool gpu_is_lifetime(const Stmt *stmt)
@@ -139,7 +197,7 @@ bool gpu_is_few(const Size *count)
 
 bool gpu_is_parallel(const Stmt *stmt)
 {
-    return stmt->loop && stmt->loop->independent && !gpu_is_few(stmt->loop->count);
+    return gpu_is_long_loop(stmt) && stmt->loop->independent;
 }
 
 bool gpu_is_small(const Access *place)
@@ -155,6 +213,19 @@ bool gpu_has_large_reduction(const Stmt *loop)
         if (!gpu_is_small(&reduction.place))
             return true;
     return false;
+}
+
+const Reduction *gpu_reduction_of(const Stmt *loop, const Buffer *buffer)
+{
+    for (int i = 0; i < loop->loop->reductions.count; i++)
+        if (loop->loop->reductions.at[i].place.buffer == buffer)
+            return &loop->loop->reductions.at[i];
+    return NULL;
+}
+
+bool gpu_is_global(const Buffer *buffer)
+{
+    return buffer->on_device && buffer->kind != BUFFER_LOCAL;
 }
 
 /* ---- Footprints ---- */

@@ -10,7 +10,7 @@
 enum {
     STRIP = 1024,           /* trips of the innermost loop */
     SHARE_SHIFT = 3,        /* a thread would like 2^3 trips of a spread loop */
-    STRIP_SHARE_SHIFT = 2, /* or one vector of a strip */
+    STRIP_SHARE_SHIFT = 2,  /* or one vector of a strip */
     BUSY_SHIFT = 17,        /* 2^17 threads keep a large device busy */
     REDUCING_SHIFT = 18,    /* the threads of a kernel that leaves partial results */
     LONGEST_RUN_SHIFT = 8,  /* unless a group would then add up more than 2^8 trips in order */
@@ -22,6 +22,8 @@ enum {
 typedef struct {
     GpuKernel kernel;
     const LoopBuilder *host;
+    Block *code;
+    Stmt *loop;
     Stmts chain; /* the flattened loops, from the outermost */
     VEC(Reduction) targets, own;
     bool has_partial_arrays;
@@ -55,16 +57,9 @@ Stmt *gpu_next_in_grid(const Stmt *outermost, const Stmt *loop)
     return last;
 }
 
-static bool is_straight(const Block *block)
+static bool is_heavy(const Stmt *stmt)
 {
-    FOR_EACH (stmt, block->stmts) {
-        if ((stmt->loop && !gpu_is_few(stmt->loop->count)) || gpu_is_lifetime(stmt))
-            return false;
-        for (int i = 0; i < COUNT_OF(stmt->blocks) && stmt->blocks[i]; i++)
-            if (!is_straight(stmt->blocks[i]))
-                return false;
-    }
-    return true;
+    return gpu_is_long_loop(stmt) || gpu_is_lifetime(stmt);
 }
 
 /* Puts a loop over strips in place of the last loop of the chain, with that loop inside it. */
@@ -96,7 +91,8 @@ static void find_chain(Grid *g, Stmt *outermost)
     for (Stmt *loop = outermost; loop; loop = gpu_next_in_grid(outermost, loop))
         vec_push(cx, &g->chain, loop);
     Stmt *leaf = vec_last(g->chain);
-    if (gpu_is_parallel(leaf) && is_straight(leaf->blocks[0]) && !gpu_has_large_reduction(leaf))
+    if (gpu_is_parallel(leaf) && !gpu_block_contains(leaf->blocks[0], is_heavy) &&
+        !gpu_has_large_reduction(leaf))
         cut_into_strips(g);
     FOR_EACH (loop, g->chain)
         g->trips = size_mul(g->trips, size_positive_part(loop->loop->count));
@@ -160,14 +156,19 @@ static Stmt *choose_group_shift(const Grid *g, Stmt *trip_shift)
         block_walk(loop->blocks[0], count_strides, &strides);
     }
     Stmt *extent_shift = gpu_log2(b, loop_index(b, extent));
-    Stmt *least = strides.across && strides.across >= strides.along
+    int vector = k->held.lanes ? __builtin_ctz((unsigned)k->held.lanes) : 0;
+    int share = k->held.lanes ? vector + __builtin_ctz((unsigned)k->held.vectors)
+                : k->is_strip ? STRIP_SHARE_SHIFT
+                              : SHARE_SHIFT;
+    Stmt *least = !k->held.lanes && strides.across && strides.across >= strides.along
                       ? gpu_int(b, 0)
-                      : gpu_with_int(b, OP_SUB, extent_shift, k->is_strip ? STRIP_SHARE_SHIFT : SHARE_SHIFT);
-    if (least->kind == STMT_CONSTANT && least->constant.i >= GPU_BLOCK_SHIFT)
-        return gpu_int(b, GPU_BLOCK_SHIFT);
+                      : gpu_with_int(b, OP_SUB, extent_shift, share);
+    if (least->kind == STMT_CONSTANT && least->constant.i >= k->most_shift)
+        return gpu_int(b, k->most_shift);
     Stmt *idle = loop_binary(b, OP_SUB, gpu_int(b, BUSY_SHIFT), trip_shift);
-    Stmt *shift = loop_binary(b, OP_MAX, least, loop_binary(b, OP_MIN, extent_shift, idle));
-    return gpu_with_int(b, OP_MIN, gpu_with_int(b, OP_MAX, shift, 0), GPU_BLOCK_SHIFT);
+    Stmt *most = loop_binary(b, OP_MIN, gpu_with_int(b, OP_SUB, extent_shift, vector), idle);
+    Stmt *shift = gpu_with_int(b, OP_MAX, loop_binary(b, OP_MAX, least, most), 0);
+    return gpu_with_int(b, OP_MIN, shift, k->most_shift);
 }
 
 /* A group that is wider than a warp is a block. Smaller ones are packed into blocks of one to four
@@ -250,12 +251,14 @@ static void wait_for_block(const Grid *g, const LoopBuilder *b)
     gpu_effect(b, GPU_BARRIER, STMTS(loop_binary(b, OP_SHL, gpu_int(b, 1), g->block_shift)));
 }
 
-static void clear_partial_arrays(const Grid *g, const LoopBuilder *b)
+/* Returns whether there were any. */
+static bool clear_partial_arrays(const Grid *g, const LoopBuilder *b)
 {
+    bool cleared = false;
     const GpuKernel *k = &g->kernel;
     FOR_EACH (own, g->own) {
         const Slot *slot = gpu_slot_of(k, own.place.buffer);
-        if (!slot)
+        if (!slot || slot->is_held)
             continue;
         Stmt *at,
             *share = gpu_open_share(b, loop_index(b, slot->elements), k->member, k->shift, &at);
@@ -265,7 +268,9 @@ static void clear_partial_arrays(const Grid *g, const LoopBuilder *b)
         DType dtype = slot->buffer->dtype;
         loop_store(&inside, &element, loop_constant(b, dtype, op_identity(own.combiner, dtype)));
         loop_append(b, share);
+        cleared = true;
     }
+    return cleared;
 }
 
 /* The block's threads share out the elements, and each combines those of all the groups. */
@@ -333,7 +338,7 @@ static void finish_reduction(const Grid *g, Finish *finish, int index, const Acc
     Access total =
         loop_variable(&inside, loop_constant(&inside, dtype, op_identity(target->combiner, dtype)));
     Stmt *blocks = loop_open_range(&inside, partials->shape.dims[0]);
-    vec_push(cx, &blocks->loop->reductions, (Reduction){total, target->combiner, true});
+    vec_push(cx, &blocks->loop->reductions, (Reduction){total, target->combiner, .accurate = true});
     LoopBuilder each = loop_inside(&inside, blocks, 0);
     Access row = place_at(partials, blocks->loop->counter->size);
     Access partial = place_at(&row, elements->loop->counter->size);
@@ -341,7 +346,10 @@ static void finish_reduction(const Grid *g, Finish *finish, int index, const Acc
     loop_append(&inside, blocks);
     Access flat = place_flat(cx, &target->place);
     Access element = place_at(&flat, elements->loop->counter->size);
-    loop_combine(&inside, &element, target->combiner, STMTS(loop_load(&inside, &total)));
+    if (target->starts_afresh)
+        loop_store(&inside, &element, loop_load(&inside, &total));
+    else
+        loop_combine(&inside, &element, target->combiner, STMTS(loop_load(&inside, &total)));
     loop_release(&b, partials);
     vec_push(cx, &finish->releases, vec_last(b.block->stmts));
 }
@@ -363,6 +371,8 @@ static void append_trips(Grid *g, const LoopBuilder *b, Stmt *block, Stmt *group
     stmt->loop->stays_rolled = true;
     inline_chain(g, &inside, trip);
     if (k->is_solitary) {
+        if (k->options->optimize)
+            gpu_stream_loops(k->cx, inside.block);
         gpu_append_sequential(b, stmt);
     } else {
         stmt->loop->independent = true;
@@ -381,57 +391,98 @@ static void record_faults(void *state, Stmt *stmt)
     }
 }
 
-Finish gpu_launch(const LoopBuilder *host, Block *code, const KernelOptions *options)
+static Grid *plan_grid(const LoopBuilder *host, Block *code, const KernelOptions *options)
 {
     Context *cx = host->cx;
-    Grid grid = {{cx, options, .code = code}, .host = host}, *g = &grid;
-    GpuKernel *k = &g->kernel;
-    gpu_localize_buffers(cx, code);
-    Stmt *loop = vec_last(code->stmts);
+    Grid *g = MAKE(cx, Grid, {cx, options, code, .most_shift = GPU_BLOCK_SHIFT}, host, code,
+                   .loop = vec_last(code->stmts));
     code->stmts.count--;
-    LoopBuilder b = gpu_builder_for(cx, code, loop);
-    gpu_find_slots(k, loop->blocks[0]);
-    privatize_reductions(g, &b, loop);
-    find_chain(g, loop_append(&b, loop));
-    gpu_choose_spread_loops(k, vec_last(g->chain)->blocks[0]);
-    shape_launch(g);
+    LoopBuilder b = gpu_builder_for(cx, code, g->loop);
+    gpu_find_slots(&g->kernel, g->loop->blocks[0]);
+    privatize_reductions(g, &b, g->loop);
+    find_chain(g, loop_append(&b, g->loop));
+    gpu_choose_spread_loops(&g->kernel, vec_last(g->chain)->blocks[0]);
+    return g;
+}
 
-    Finish finish = {0};
-    Access *partials = NEW_ARRAY(cx, Access, g->targets.count);
-    for (int i = 0; i < g->targets.count; i++) {
-        const Access *place = &g->targets.at[i].place;
-        Shape shape = {2, {gpu_count(cx, g->blocks), elements_of(cx, place)}};
-        partials[i] = loop_declare_heap(host, place->buffer->dtype, &shape);
-        partials[i].buffer->on_device = true;
-        loop_allocate(host, &partials[i]);
-        finish_reduction(g, &finish, i, &partials[i]);
-    }
-    Stmt *launch = loop_new(
-        host, (Stmt){.kind = STMT_GPU_EFFECT,
-                     .gpu = GPU_LAUNCH,
-                     .operands = STMTS(g->blocks,
-                                       loop_binary(host, OP_SHL, gpu_int(host, 1), g->block_shift),
-                                       loop_index(host, size_mul(g->bytes, g->groups))),
-                     .blocks = {code}});
-
-    Stmts preamble = gpu_take_statements(code);
+static void build_threads(Grid *g, const Access *partials)
+{
+    GpuKernel *k = &g->kernel;
+    Context *cx = k->cx;
+    Stmts preamble = gpu_take_statements(g->code);
     preamble.count--;
+    LoopBuilder b = gpu_builder_for(cx, g->code, g->loop);
     k->thread = gpu_value(&b, GPU_THREAD, DT_I64, (Stmts){0});
     Stmt *block = gpu_value(&b, GPU_BLOCK, DT_I64, (Stmts){0});
     Stmt *group =
         size_is(g->groups, 1) ? gpu_int(&b, 0) : loop_binary(&b, OP_SHR, k->thread, k->shift);
     k->member = loop_binary(&b, OP_SUB, k->thread, loop_binary(&b, OP_SHL, group, k->shift));
-    if (options->may_have_faulted)
+    if (k->options->may_have_faulted)
         gpu_exit_together(k, &b, gpu_value(&b, GPU_FAULTED, DT_BOOL, (Stmts){0}));
     FOR_EACH (stmt, preamble)
         loop_append(&b, stmt);
     gpu_open_slots(k, &b, g->bytes, gpu_count(cx, group), g->groups);
-    clear_partial_arrays(g, &b);
-    if (g->has_partial_arrays)
+    if (clear_partial_arrays(g, &b))
         wait_for_block(g, &b);
+    if (k->held.lanes)
+        gpu_append_shared(k, &b, k->held.before);
     append_trips(g, &b, block, group);
+    if (k->held.lanes)
+        gpu_append_shared(k, &b, k->held.after);
     leave_partials(g, &b, partials, gpu_count(cx, block), gpu_count(cx, group));
-    block_walk(code, record_faults, NULL);
-    loop_append(host, launch);
+    block_walk(g->code, record_faults, NULL);
+}
+
+static void append_launch(Grid *g, const LoopBuilder *b, const Access *partials)
+{
+    Stmt *threads = loop_binary(b, OP_SHL, gpu_int(b, 1), g->block_shift);
+    Stmt *bytes = loop_index(b, size_mul(g->bytes, g->groups));
+    g->code->parent = b->block;
+    build_threads(g, partials);
+    loop_append(b, loop_new(b, (Stmt){.kind = STMT_GPU_EFFECT,
+                                      .gpu = GPU_LAUNCH,
+                                      .constant.i = 1 << g->kernel.most_shift,
+                                      .operands = STMTS(g->blocks, threads, bytes),
+                                      .blocks = {g->code}}));
+}
+
+/* A kernel that can hold its rows has a second version, for when they are too long. */
+Finish gpu_launch(const LoopBuilder *host, Block *code, const KernelOptions *options)
+{
+    Context *cx = host->cx;
+    gpu_localize_buffers(cx, code);
+    LoopBuilder second = *host;
+    second.block = MAKE(cx, Block, .parent = host->block);
+    copy_block(&(Copier){.cx = cx}, &second, code);
+    Grid *general = plan_grid(host, code, options),
+         *holding = plan_grid(host, second.block, options);
+    Stmt *fits = options->optimize ? gpu_hold_rows(&holding->kernel, host, holding->loop,
+                                                   vec_last(holding->chain)->blocks[0])
+                                   : NULL;
+    shape_launch(general);
+    if (fits)
+        shape_launch(holding);
+    Stmt *blocks =
+        fits ? loop_select(host, fits, holding->blocks, general->blocks) : general->blocks;
+
+    Finish finish = {0};
+    Access *partials = NEW_ARRAY(cx, Access, general->targets.count);
+    for (int i = 0; i < general->targets.count; i++) {
+        const Access *place = &general->targets.at[i].place;
+        Shape shape = {2, {gpu_count(cx, blocks), elements_of(cx, place)}};
+        partials[i] = loop_declare_heap(host, place->buffer->dtype, &shape);
+        partials[i].buffer->on_device = true;
+        loop_allocate(host, &partials[i]);
+        finish_reduction(general, &finish, i, &partials[i]);
+    }
+    if (!fits) {
+        append_launch(general, host, partials);
+        return finish;
+    }
+    Stmt *branch = loop_open_if(host, fits);
+    LoopBuilder then = loop_inside(host, branch, 0), otherwise = loop_inside(host, branch, 1);
+    append_launch(holding, &then, partials);
+    append_launch(general, &otherwise, partials);
+    loop_append(host, branch);
     return finish;
 }

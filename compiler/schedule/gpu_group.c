@@ -36,7 +36,7 @@ static Depths choose_in_statement(GpuKernel *k, Stmt *stmt, bool may_spread)
     }
     if (spreads)
         return (Depths){depths.alone + 1, 0};
-    if (stmt->loop && !gpu_is_few(stmt->loop->count))
+    if (gpu_is_long_loop(stmt))
         return (Depths){depths.spread ? depths.spread + 1 : 0, depths.alone + 1};
     return depths;
 }
@@ -79,6 +79,8 @@ void gpu_choose_spread_loops(GpuKernel *k, const Block *trip)
 
 /* ---- Combining across threads ---- */
 
+enum { MOST_WARPS = 2 << (GPU_BLOCK_SHIFT - GPU_WARP_SHIFT) };
+
 typedef struct {
     Access element;
     OpKind combiner;
@@ -103,7 +105,6 @@ static void combine_in_warps(const LoopBuilder *b, const Total *totals, int coun
 static void combine_warps(const GpuKernel *k, const LoopBuilder *b, const Total *totals, int count,
                           Stmt *shift)
 {
-    enum { WORDS = 1 << (GPU_BLOCK_SHIFT - GPU_WARP_SHIFT) };
     Context *cx = b->cx;
     Stmt *width = loop_binary(b, OP_SHL, gpu_int(b, 1), shift);
     Access exchange = loop_declare_heap(b, DT_U64, &SCALAR_SHAPE), words[count];
@@ -119,7 +120,7 @@ static void combine_warps(const GpuKernel *k, const LoopBuilder *b, const Total 
     LoopBuilder inside = loop_inside(b, others, 0);
     for (int i = 0; i < count; i++) {
         words[i] = loop_declare_heap(b, totals[i].element.buffer->dtype, &SCALAR_SHAPE);
-        Access at = gpu_element(exchange.buffer, size_const(cx, i * WORDS));
+        Access at = gpu_element(exchange.buffer, size_const(cx, i * MOST_WARPS));
         loop_transfer(b, STMT_POINT, &words[i], &at);
         Access own = gpu_element(words[i].buffer, warp);
         Access other = gpu_element(words[i].buffer, others->loop->counter->size);
@@ -137,7 +138,7 @@ static void combine_warps(const GpuKernel *k, const LoopBuilder *b, const Total 
 void gpu_reduce_across(const GpuKernel *k, const LoopBuilder *b, const Reduction *reductions,
                        int count, Stmt *shift)
 {
-    enum { AT_ONCE = DSL_GPU_EXCHANGE_WORDS >> (GPU_BLOCK_SHIFT - GPU_WARP_SHIFT) };
+    enum { AT_ONCE = DSL_GPU_EXCHANGE_WORDS / MOST_WARPS };
     VEC(Total) totals = {0};
     for (int i = 0; i < count; i++) {
         Buffer *buffer = reductions[i].place.buffer;
@@ -159,7 +160,7 @@ void gpu_reduce_across(const GpuKernel *k, const LoopBuilder *b, const Reduction
 void gpu_exit_together(const GpuKernel *k, const LoopBuilder *b, Stmt *condition)
 {
     if (!k->is_solitary && !k->is_strip) {
-        Reduction any = {loop_variable(b, condition), OP_OR, false};
+        Reduction any = {loop_variable(b, condition), .combiner = OP_OR};
         gpu_reduce_across(k, b, &any, 1, k->shift);
         condition = loop_load(b, &any.place);
     }
@@ -215,7 +216,7 @@ static void add_hazards(Context *cx, Hazards *hazards, Hazards more)
 /* Buffers that trade memory count as one. */
 static void find_hazards(const GpuKernel *k, Hazards *hazards, const Stmt *stmt, Touch writing)
 {
-    bool writes = stmt->kind == STMT_STORE || stmt->kind == STMT_COMBINE;
+    bool writes = gpu_writes_element(stmt);
     if ((writes || stmt->kind == STMT_LOAD) && is_common(stmt->accesses.at[0].buffer)) {
         const Slot *slot = gpu_slot_of(k, stmt->accesses.at[0].buffer);
         const void *memory = slot ? k->slots.at[slot->class]->buffer : stmt->accesses.at[0].buffer;
@@ -252,6 +253,18 @@ static void wait_before(Group *g, const LoopBuilder *b, Hazards next)
 
 static void share_block(Group *g, Block *block);
 
+static void append_shared(Group *g, const LoopBuilder *b, Block *block)
+{
+    share_block(g, block);
+    FOR_EACH (stmt, block->stmts)
+        loop_append(b, stmt);
+}
+
+void gpu_append_shared(const GpuKernel *k, const LoopBuilder *b, Block *block)
+{
+    append_shared(&(Group){.kernel = k}, b, block);
+}
+
 static void append_spread(Group *g, const LoopBuilder *b, Stmt *stmt)
 {
     const GpuKernel *k = g->kernel;
@@ -279,6 +292,8 @@ static void append_spread(Group *g, const LoopBuilder *b, Stmt *stmt)
         LoopBuilder inside = loop_inside(b, attempt, 0);
         gpu_spread(k, &inside, stmt);
         gpu_exit_together(k, b, loop_append(b, attempt));
+    } else if (k->held.lanes) {
+        gpu_spread_held(k, b, stmt);
     } else {
         gpu_spread(k, b, stmt);
     }
@@ -288,9 +303,7 @@ static void append_spread(Group *g, const LoopBuilder *b, Stmt *stmt)
         LoopBuilder aside = *b;
         aside.block = MAKE(k->cx, Block, .parent = b->block);
         loop_combine_places(&aside, &targets[i].place, targets[i].combiner, &own[i].place);
-        share_block(g, aside.block);
-        FOR_EACH (made, aside.block->stmts)
-            loop_append(b, made);
+        append_shared(g, b, aside.block);
     }
 }
 
@@ -347,9 +360,7 @@ static void share_block(Group *g, Block *block)
             wait_before(g, &b, hazards);
             add_hazards(k->cx, &g->pending, hazards);
         }
-        const Buffer *written = stmt->kind == STMT_STORE || stmt->kind == STMT_COMBINE
-                                    ? stmt->accesses.at[0].buffer
-                                    : NULL;
+        const Buffer *written = gpu_writes_element(stmt) ? stmt->accesses.at[0].buffer : NULL;
         if (written && (is_common(written) || map_get(&k->partials, written)))
             append_by_first(k, &b, stmt);
         else

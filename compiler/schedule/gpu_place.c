@@ -5,8 +5,6 @@
  * such a value only if it sizes an array or a grid, or steers the host's own control flow. */
 #include "schedule/gpu.h"
 
-enum { MOST_TRIPS_IN_BLOCK = 1024 };
-
 typedef struct {
     Placement *p;
     Stmts undecided; /* statements that are on the host unless they need the device */
@@ -45,11 +43,6 @@ static bool is_for_the_host(const Stmt *stmt)
     return stmt->kind == STMT_PRINT || stmt->gpu == GPU_PRODUCT;
 }
 
-static bool is_long_loop(const Stmt *stmt)
-{
-    return stmt->loop && !gpu_is_few(stmt->loop->count);
-}
-
 /* Whether one block of threads is all that a part of `whole` can use, if `trips` copies of it run
  * at once, and whether it leaves the host's memory alone. */
 static bool fits_one_block(const Stmt *whole, const Stmt *stmt, int64_t trips)
@@ -61,16 +54,16 @@ static bool fits_one_block(const Stmt *whole, const Stmt *stmt, int64_t trips)
             return false;
     if (stmt->loop && stmt->loop->independent) {
         const Size *count = stmt->loop->count;
-        trips *= size_is_const(count, NULL) && count->constant <= MOST_TRIPS_IN_BLOCK
+        trips *= size_is_const(count, NULL) && count->constant <= GPU_MOST_TRIPS_IN_BLOCK
                      ? count->constant
                  : gpu_is_few(count) ? GPU_FEW
-                                     : MOST_TRIPS_IN_BLOCK + 1;
-    } else if (is_long_loop(stmt) && trips > GPU_FEW) {
+                                     : GPU_MOST_TRIPS_IN_BLOCK + 1;
+    } else if (gpu_is_long_loop(stmt) && trips > GPU_FEW) {
         return false;
     }
     for (int i = 0; i < COUNT_OF(stmt->blocks) && stmt->blocks[i]; i++)
         FOR_EACH (inner, stmt->blocks[i]->stmts)
-            if (trips > MOST_TRIPS_IN_BLOCK || !fits_one_block(whole, inner, trips))
+            if (trips > GPU_MOST_TRIPS_IN_BLOCK || !fits_one_block(whole, inner, trips))
                 return false;
     return true;
 }
@@ -152,13 +145,52 @@ static bool writes_to_host(const Stmt *stmt)
     return buffer && buffer->kind == BUFFER_EXTERNAL && !buffer->on_device;
 }
 
+/* The value with which a loop fills a buffer from its start, or NULL. */
+static const Stmt *filling_of(const Stmt *stmt, Access *first)
+{
+    if (stmt->kind != STMT_FOR || !size_is(stmt->loop->begin, 0) || !stmt->blocks[0]->stmts.count)
+        return NULL;
+    const Stmt *store = vec_last(stmt->blocks[0]->stmts);
+    bool fills = block_length(stmt->blocks[0]) == 1 && store->kind == STMT_STORE &&
+                 store->operands.at[0]->kind == STMT_CONSTANT &&
+                 gpu_step_of(stmt, store, first) == 1;
+    return fills ? store->operands.at[0] : NULL;
+}
+
+/* If the statement at `position` fills the target of a grid's reduction with the identity, and
+ * nothing touches that in between, the reduction can start afresh instead. */
+static bool merges_into_reduction(Context *cx, const Block *block, int position)
+{
+    Access first;
+    const Stmt *fill = block->stmts.at[position], *value = filling_of(fill, &first);
+    for (int i = position + 1; value && i < block->stmts.count; i++) {
+        const Stmt *stmt = block->stmts.at[i];
+        Reduction *r = stmt->loop ? (Reduction *)gpu_reduction_of(stmt, first.buffer) : NULL;
+        if (r) {
+            Shape shape = place_shape(&r->place);
+            return r->starts_afresh = !fits_one_block(stmt, stmt, 1) && suits_a_grid(stmt) &&
+                                      access_offset(cx, &r->place) == first.index.at[0] &&
+                                      shape_elements(cx, &shape) == fill->loop->count &&
+                                      op_identity(r->combiner, value->dtype).u == value->constant.u;
+        }
+        Footprint footprint = {0};
+        footprint_add(cx, &footprint, stmt);
+        if (map_get(&footprint.read, first.buffer) || map_get(&footprint.written, first.buffer))
+            break;
+    }
+    return false;
+}
+
 static void classify(Placer *placer, const Block *block)
 {
     Placement *p = placer->p;
-    FOR_EACH (stmt, block->stmts) {
+    for (int position = 0; position < block->stmts.count; position++) {
+        Stmt *stmt = block->stmts.at[position];
         if (stmt->kind == STMT_DECLARE) {
             Buffer *buffer = stmt->accesses.at[0].buffer;
             buffer->on_device = buffer->kind == BUFFER_HEAP;
+        } else if (merges_into_reduction(p->cx, block, position)) {
+            set_side(p, stmt, NOWHERE);
         } else if (!writes_to_host(stmt) && fits_one_block(stmt, stmt, 1)) {
             vec_push(p->cx, &placer->undecided, stmt);
             walk_statement(stmt, want_extents, p);

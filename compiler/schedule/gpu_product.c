@@ -42,7 +42,7 @@ static void sum_square(const LoopBuilder *b, Square *s, bool in_parallel)
         for (int j = 0; j < s->side; j++) {
             Access *total = &s->totals[i][j];
             *total = loop_variable(b, loop_constant(b, stmt->dtype, (Scalar){0}));
-            vec_push(b->cx, &depth->loop->reductions, (Reduction){*total, OP_ADD, false});
+            vec_push(b->cx, &depth->loop->reductions, (Reduction){*total, .combiner = OP_ADD});
             if (stmt->product->strong)
                 loop_combine(&inside, total, OP_ADD,
                              STMTS(loop_binary(&inside, OP_STRONG_MUL, left[i], right[j])));
@@ -145,18 +145,13 @@ static bool prints(const Stmt *stmt)
     return stmt->kind == STMT_PRINT;
 }
 
-static bool writes_elements(const Stmt *stmt)
-{
-    return stmt->kind == STMT_STORE || stmt->kind == STMT_COMBINE;
-}
-
 /* A parallel loop of products alone is left to the host, and any other takes them into its kernel.
  */
 void gpu_expand_products(Context *cx, Block *block, bool on_host)
 {
     FOR_EACH (stmt, gpu_take_statements(block)) {
         LoopBuilder b = gpu_builder_for(cx, block, stmt);
-        bool is_kernel = gpu_is_parallel(stmt) && gpu_contains(stmt, writes_elements) &&
+        bool is_kernel = gpu_is_parallel(stmt) && gpu_contains(stmt, gpu_writes_element) &&
                          !gpu_contains(stmt, prints);
         for (int i = 0; i < COUNT_OF(stmt->blocks) && stmt->blocks[i]; i++)
             gpu_expand_products(cx, stmt->blocks[i], on_host && !is_kernel);

@@ -12,7 +12,7 @@ typedef struct {
     bool is_high;
 } Extreme;
 
-static bool is_known(const GpuKernel *k, const Atom *symbol)
+bool gpu_host_knows(const GpuKernel *k, const Atom *symbol)
 {
     return symbol->definition && block_contains(symbol->definition->block, k->code->parent);
 }
@@ -21,7 +21,8 @@ static const Size *extreme_of(void *state, const Atom *symbol)
 {
     const Extreme *e = state;
     const Size *bound = e->is_high ? symbol->high : symbol->low;
-    return is_known(e->kernel, symbol) || !bound ? NULL : size_substitute(bound, extreme_of, state);
+    return gpu_host_knows(e->kernel, symbol) || !bound ? NULL
+                                                       : size_substitute(bound, extreme_of, state);
 }
 
 const Size *gpu_host_bound(const GpuKernel *k, const Size *size)
@@ -30,7 +31,7 @@ const Size *gpu_host_bound(const GpuKernel *k, const Size *size)
         const Size *bound = size_substitute(size, extreme_of, &(Extreme){k, is_high});
         bool is_usable = true;
         FOR_EACH (symbol, bound->symbols)
-            is_usable &= is_known(k, symbol);
+            is_usable &= gpu_host_knows(k, symbol);
         if (is_usable && size_proves_le(size, size_positive_part(bound)))
             return size_positive_part(bound);
     }
@@ -110,6 +111,7 @@ void gpu_add_slot(GpuKernel *k, Buffer *buffer, const Size *elements)
 {
     Slot *slot = MAKE(k->cx, Slot, buffer, elements, .class = k->slots.count);
     buffer->kind = BUFFER_HEAP;
+    buffer->on_device = false;
     vec_push(k->cx, &k->slots, slot);
     map_put(k->cx, &k->slot_of, buffer, slot);
 }

@@ -4,8 +4,6 @@
 #include "schedule/gpu.h"
 #include "schedule/variation.h"
 
-enum { WIDEST_ACCESS = 16, MOST_WIDE_LANES = 4, LONGEST_WIDE_BODY = 300 };
-
 static void finish_nothing(void *state, Stmt *loop)
 {
     (void)state;
@@ -67,44 +65,46 @@ static bool add_first(Context *cx, Width *w, const Access *first)
         int64_t apart;
         if (known.buffer == first->buffer &&
             size_is_const(size_sub(known.index.at[0], first->index.at[0]), &apart))
-            return apart % MOST_WIDE_LANES == 0;
+            return apart % GPU_MOST_LANES == 0;
     }
     vec_push(cx, &w->firsts, *first);
     return true;
 }
 
-/* No lanes unless the body is straight code that walks along arrays. */
-static Width choose_width(Context *cx, const Stmt *loop)
+bool gpu_suits_lanes(Context *cx, const Stmt *loop)
 {
-    const Block *body = loop->blocks[0];
-    const Variation *v = variation_of_loop(cx, loop);
-    Width w = {.lanes = MOST_WIDE_LANES};
-    if (!v->feasible || v->shared_totals.count || block_length(body) > LONGEST_WIDE_BODY)
-        return (Width){0};
-    FOR_EACH (stmt, body->stmts) {
+    enum { LONGEST = 300 };
+    FOR_EACH (stmt, loop->blocks[0]->stmts)
         if (stmt->blocks[0] || stmt->message)
-            return (Width){0};
-        const Access *access = stmt->accesses.at;
-        if (!stmt->accesses.count || varies(v, access->buffer))
-            continue;
-        const Size *offset = access_offset(cx, access), *stride = lane_stride(v, offset);
-        if (!stride || !size_is(stride, 1))
-            continue;
-        Access first = gpu_element(
-            access->buffer,
-            size_replace(offset, size_as_atom(loop->loop->counter->size), loop->loop->begin));
-        if (block_defines_size(body, first.index.at[0]) || !add_first(cx, &w, &first))
-            return (Width){0};
-        if (w.lanes * dtype_bytes(stmt->dtype) > WIDEST_ACCESS)
-            w.lanes = WIDEST_ACCESS / dtype_bytes(stmt->dtype);
+            return false;
+    const Variation *v = variation_of_loop(cx, loop);
+    if (!v->feasible || block_length(loop->blocks[0]) > LONGEST)
+        return false;
+    /* The emitter takes each access with a stride of 1 to be aligned, so each must be tested. */
+    FOR_EACH (stmt, loop->blocks[0]->stmts) {
+        const Access *access = stmt->accesses.count ? stmt->accesses.at : NULL;
+        const Size *stride =
+            access && !varies(v, access->buffer) ? lane_stride(v, access_offset(cx, access)) : NULL;
+        if (stride && size_is(stride, 1) && gpu_step_of(loop, stmt, &(Access){0}) != 1)
+            return false;
     }
-    return w.firsts.count ? w : (Width){0};
+    return true;
 }
 
-static void inherit_reductions(Context *cx, Stmt *stmt, const Stmt *from)
+/* No lanes unless the body walks along arrays. */
+static Width choose_width(Context *cx, const Stmt *loop)
 {
-    FOR_EACH (reduction, from->loop->reductions)
-        vec_push(cx, &stmt->loop->reductions, reduction);
+    Width w = {.lanes = GPU_MOST_LANES};
+    FOR_EACH (stmt, loop->blocks[0]->stmts) {
+        Access first;
+        if (gpu_step_of(loop, stmt, &first) != 1)
+            continue;
+        first.index.at[0] = size_add(first.index.at[0], loop->loop->begin);
+        if (!add_first(cx, &w, &first))
+            return (Width){0};
+        w.lanes = gpu_lanes_for(stmt->dtype) < w.lanes ? gpu_lanes_for(stmt->dtype) : w.lanes;
+    }
+    return w.firsts.count && gpu_suits_lanes(cx, loop) ? w : (Width){0};
 }
 
 /* Returns how many trips the group has made. */
@@ -112,18 +112,15 @@ static Stmt *spread_on_lanes(const GpuKernel *k, const LoopBuilder *b, const Stm
                              const Width *w)
 {
     Stmt *aligned = loop_constant(b, DT_BOOL, (Scalar){.i = 1});
-    FOR_EACH (first, w->firsts) {
-        Stmt *bytes = gpu_int(b, w->lanes * dtype_bytes(first.buffer->dtype));
-        aligned = loop_binary(b, OP_AND, aligned,
-                              gpu_on_memory(b, GPU_ALIGNED, &first, NULL, STMTS(bytes)));
-    }
+    FOR_EACH (first, w->firsts)
+        aligned = loop_binary(b, OP_AND, aligned, gpu_is_aligned(b, &first, w->lanes));
     Stmt *count = loop_index(b, size_positive_part(loop->loop->count));
     Stmt *vectors =
         loop_select(b, aligned, gpu_with_int(b, OP_SHR, count, __builtin_ctz((unsigned)w->lanes)),
                     gpu_int(b, 0));
 
     Stmt *position, *share = gpu_open_share(b, vectors, k->member, k->shift, &position);
-    inherit_reductions(b->cx, share, loop);
+    gpu_inherit_reductions(b->cx, share, loop);
     share->loop->stays_rolled = k->is_strip;
     LoopBuilder inside = loop_inside(b, share, 0);
     Loop *lanes = copy_stmt(&(Copier){.cx = b->cx}, &inside, loop)->loop;
@@ -142,7 +139,7 @@ void gpu_spread(const GpuKernel *k, const LoopBuilder *b, Stmt *loop)
     Stmt *done = w.lanes ? spread_on_lanes(k, b, loop, &w) : gpu_int(b, 0);
     Stmt *left = loop_binary(b, OP_SUB, loop_index(b, loop->loop->count), done);
     Stmt *position, *share = gpu_open_share(b, left, k->member, k->shift, &position);
-    inherit_reductions(b->cx, share, loop);
+    gpu_inherit_reductions(b->cx, share, loop);
     share->loop->stays_rolled = w.lanes > 0;
     LoopBuilder inside = loop_inside(b, share, 0);
     gpu_inline_trip(&inside, loop, loop_binary(&inside, OP_ADD, done, position));

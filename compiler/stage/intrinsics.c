@@ -128,6 +128,12 @@ static Object *intrinsic_is_constant(Stager *st, Object *const arg[])
     return object_bool(st, constant_of(st, arg[0]));
 }
 
+static Object *intrinsic_on_gpu(Stager *st, Object *const arg[])
+{
+    (void)arg;
+    return object_bool(st, st->options->on_gpu);
+}
+
 static Object *intrinsic_constant(Stager *st, Object *const arg[])
 {
     return expect_constant(st, arg[0],
@@ -511,6 +517,7 @@ const Native array_intrinsics[] = {
     {"is_array", "x", intrinsic_is_array},
     {"is_weak", "x", intrinsic_is_weak},
     {"weak", "x", intrinsic_weak},
+    {"on_gpu", "", intrinsic_on_gpu},
     {"is_constant", "x", intrinsic_is_constant},
     {"constant", "x, what=None", intrinsic_constant},
     {"known", "condition", intrinsic_known},

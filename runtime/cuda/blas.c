@@ -90,6 +90,9 @@ int dsl_gpu_product(dsl_worker *worker, const dsl_product *product, int64_t dtyp
     if (!d->blas || !d->blas->handle)
         return DSL_OK;
 
+    int failure = dsl_gpu_flush(d);
+    if (failure)
+        return failure;
     static const float singles[] = {0, 1};
     static const double doubles[] = {0, 1};
     bool is_single = dtype == DSL_F32, adds = p.flags & DSL_PRODUCT_ACCUMULATE;

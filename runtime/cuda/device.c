@@ -29,9 +29,11 @@ int dsl_gpu_check(Device *device, int error, const char *what)
 int dsl_gpu_copy(dsl_worker *worker, void *to, const void *from, int64_t bytes)
 {
     Device *d = device_of(worker);
-    return bytes ? dsl_gpu_check(d, d->driver.cuMemcpyAsync(to, from, (size_t)bytes, d->stream),
-                                 "copy to or from the GPU")
-                 : DSL_OK;
+    int failure = dsl_gpu_flush(d);
+    if (failure || bytes == 0)
+        return failure;
+    return dsl_gpu_check(d, d->driver.cuMemcpyAsync(to, from, (size_t)bytes, d->stream),
+                         "copy to or from the GPU");
 }
 
 static int clear_status(Device *d)
@@ -66,7 +68,8 @@ int dsl_gpu_fetch(dsl_worker *worker, void *to, const void *from, int64_t bytes)
 
 void dsl_gpu_drain(dsl_context *context)
 {
-    const Device *d = device_of(&context->caller);
+    Device *d = device_of(&context->caller);
+    dsl_gpu_flush(d);
     d->driver.cuStreamSynchronize(d->stream);
 }
 
@@ -77,7 +80,7 @@ static int end_call(dsl_device *base, int status)
     Device *d = (Device *)base;
     if (!d->current)
         return status;
-    int late = d->may_have_faulted ? dsl_gpu_fetch(d->worker, NULL, NULL, 0) : DSL_OK;
+    int late = d->may_have_faulted ? dsl_gpu_fetch(d->worker, NULL, NULL, 0) : dsl_gpu_flush(d);
     status = status ? status : late;
     dsl_gpu_reset_blocks(d, status == DSL_OK);
     d->current = NULL;
@@ -90,6 +93,7 @@ static void close_device(dsl_device *base)
     Device *d = (Device *)base;
     if (d->cuda_context && d->driver.cuCtxPushCurrent(d->cuda_context) == 0) {
         d->driver.cuStreamSynchronize(d->stream);
+        dsl_gpu_close_queue(d);
         dsl_gpu_close_blas(d);
         dsl_gpu_release_blocks(d);
         d->driver.cuMemFree(d->status);

@@ -29,6 +29,8 @@ typedef struct {
     LoadedModule *modules;
     struct Blas *blas; /* NULL until a product is large enough to need it */
 
+    struct Queue *queue; /* NULL until the first launch */
+
     DeviceBlock *blocks;
     size_t block_count, block_capacity;
     dsl_gpu_status *status;
@@ -50,5 +52,11 @@ int dsl_gpu_check(Device *device, int error, const char *what);
 void dsl_gpu_reset_blocks(Device *device, bool hand_over_results);
 /* Gives the driver the blocks that are not in use. */
 void dsl_gpu_release_blocks(Device *device);
+
+/* Holds a launch back until the next flush, which any other work on the stream must begin with. */
+int dsl_gpu_enqueue(Device *device, const dsl_gpu_node *launch, const uint64_t *arguments,
+                    int64_t count);
+int dsl_gpu_flush(Device *device);
+void dsl_gpu_close_queue(Device *device);
 
 void dsl_gpu_close_blas(Device *device);

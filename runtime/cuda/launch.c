@@ -58,17 +58,18 @@ int dsl_gpu_launch(dsl_worker *worker, const dsl_gpu_job *job)
         return DSL_MEMORY_ERROR;
 
     int64_t count = kernel->argument_count;
-    void *arguments[count + 2];
-    for (int64_t i = 0; i < count; i++)
-        arguments[i] = (void *)&job->arguments[i];
+    uint64_t arguments[count + 2];
+    memcpy(arguments, job->arguments, sizeof *arguments * (size_t)count);
     if (kernel->flags & DSL_GPU_TAKES_SCRATCH)
-        arguments[count++] = (void *)&scratch;
-    arguments[count] = (void *)&d->status;
+        arguments[count++] = (uintptr_t)scratch;
+    if (kernel->flags & DSL_GPU_TAKES_STATUS)
+        arguments[count++] = (uintptr_t)d->status;
     d->may_have_faulted |= (kernel->flags & DSL_GPU_MAY_FAULT) != 0;
-    int error =
-        d->driver.cuLaunchKernel(*function, (unsigned)job->blocks, 1, 1, (unsigned)job->threads, 1,
-                                 1, scratch ? 0 : (unsigned)bytes, d->stream, arguments, NULL);
+    dsl_gpu_node launch = {*function,
+                           {(unsigned)job->blocks, 1, 1},
+                           {(unsigned)job->threads, 1, 1},
+                           .shared_bytes = scratch ? 0 : (unsigned)bytes};
     dsl_gpu_free(worker, scratch);
     dsl_gpu_free(worker, heap);
-    return dsl_gpu_check(d, error, "launch a GPU kernel");
+    return dsl_gpu_enqueue(d, &launch, arguments, count);
 }

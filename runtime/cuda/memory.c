@@ -40,7 +40,7 @@ static void drop_blocks(Device *d, BlockState state, bool frees)
 
 void dsl_gpu_release_blocks(Device *d)
 {
-    d->driver.cuStreamSynchronize(d->stream);
+    dsl_gpu_drain(d->worker->context);
     drop_blocks(d, BLOCK_FREE, true);
 }
 

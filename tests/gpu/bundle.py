@@ -16,16 +16,20 @@ from pathlib import Path
 TESTS = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(TESTS))
 from expectations import find_cases  # noqa: E402
+from gpu.schedules import SCHEDULES  # noqa: E402
 from harness import DSLC, execute  # noqa: E402
 
 COPIED = ("bench", "gpu", "programs", "reference", "expectations.py", "harness.py")
 
 
-def programs_to_build():
+def programs_to_build(scratch):
     """Each source, and the name of its program in the archive."""
     for case in find_cases(TESTS / "programs"):
         if case.calls:
             yield case.path, case.path.relative_to(TESTS).with_suffix("")
+    for name, schedule in SCHEDULES.items():
+        (scratch / f"{name}.dsl").write_text(schedule.source)
+        yield scratch / f"{name}.dsl", Path("schedules", name)
     for cases in sorted(TESTS.glob("bench/*/cases.py")):
         for source in sorted(cases.parent.glob("*.dsl")):
             yield source, Path("bench", source.stem)
@@ -51,7 +55,8 @@ def main():
         copy = shutil.copytree if (TESTS / name).is_dir() else shutil.copy
         copy(TESTS / name, options.folder / "tests" / name)
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(os.cpu_count()) as pool:
-        jobs = [pool.submit(build, options.dslc, s, scratch / n) for s, n in programs_to_build()]
+        programs = programs_to_build(Path(scratch))
+        jobs = [pool.submit(build, options.dslc, path, scratch / name) for path, name in programs]
         faults = [fault for job in jobs if (fault := job.result())]
         # The programs share their runtime, which the archive then holds nearly once.
         with tarfile.open(options.folder / "programs.tar.xz", "w:xz", preset=1) as archive:

@@ -18,7 +18,8 @@ from numpy.arguments import (
 )
 from numpy.arithmetic import clip, select, truth
 from numpy.making import diagonal_numbers
-from numpy.reducing import count_nonzero
+from numpy.parallel import places_counted
+from numpy.reducing import count_nonzero, cumsum
 from numpy.shaping import along, ravel
 
 
@@ -43,6 +44,11 @@ def true_places(a):
     mask = truth(ir.asarray(a))
     require_axes("nonzero", mask, 1)
     count = max(ir.weak(count_nonzero(mask)), 0)
+    if ir.on_gpu():
+        flat, rows = places_counted(cumsum(mask), count), []
+        for size in mask.shape[:0:-1]:
+            flat, rows = flat // size, [(flat % size)[None]] + rows
+        return ir.concatenate([flat[None]] + rows, 0)
     places = filled((mask.ndim, count + 1), 0, i64)
     record_places(mask, places, 0, ())
     return ir.cast_shape(places[:, :count], (mask.ndim, count))

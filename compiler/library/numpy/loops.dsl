@@ -2,6 +2,7 @@
 
 import intrinsics as ir
 from numpy.arguments import axis_of, filled
+from numpy.parallel import in_blocks
 from numpy.shaping import moveaxis
 
 
@@ -35,5 +36,12 @@ def running(combine, x, identity):
     ]
 
 
-def accumulate(combine, x, axis, identity=None):
+def accumulate(combine, x, axis, identity=None, is_associative=False):
+    def along_vector(vector):
+        return running(combine, vector, identity)
+
+    if ir.on_gpu() and x.ndim > 1:
+        return apply_along_axis(along_vector, axis, x)
+    if ir.on_gpu() and is_associative:
+        return in_blocks(along_vector, combine, x)
     return over(axis, lambda rows: running(combine, rows, identity), x)

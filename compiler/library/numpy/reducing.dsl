@@ -252,7 +252,7 @@ def running_operand(a, axis, dtype):
 
 def cumsum(a, axis=None, dtype=None, out=None):
     a, axis = running_operand(a, axis, dtype)
-    return deliver(accumulate(lambda x, y: x + y, a, axis, -0.0), out)
+    return deliver(accumulate(lambda x, y: x + y, a, axis, -0.0, True), out)
 
 
 def cumprod(a, axis=None, dtype=None, out=None):

@@ -6,6 +6,7 @@ from numpy.arithmetic import select
 from numpy.indexing import index_along
 from numpy.loops import over, running
 from numpy.networks import network_sorted
+from numpy.parallel import merged_order
 from numpy.shaping import along, moveaxis
 from numpy.types import iinfo, inf, of_width, signedinteger, unsignedinteger
 
@@ -136,6 +137,8 @@ def restore_equals(result, x):
 def sorted_vector(x):
     if ir.known(len(x) <= 8):
         return placed_by_rank(keys_of(x), x)
+    if ir.on_gpu():
+        return x[merged_order(keys_of(x))]
     if len(x) > longest_for_network(x.dtype):
         result = ir.copy(values_of(radix_sorted(keys_of(x))[0], x.dtype))
     elif x.dtype.kind == "f":
@@ -150,6 +153,8 @@ def sorted_vector(x):
 
 @ir.unchecked
 def order_of_vector(x):
+    if ir.on_gpu():
+        return merged_order(keys_of(x))
     if len(x) <= LONGEST_RANKED:
         return placed_by_rank(keys_of(x), positions(len(x)))
     return radix_sorted(keys_of(x), positions(len(x)))[1]

@@ -124,7 +124,8 @@ def binary(name, f, reduce=None, identity=None, running=None, at=None):
         axis = axis_of(axis, ir.asarray(array).ndim)
         if running is not None:
             return running(array, axis, dtype, out)
-        return deliver(accumulate(f, as_result(f, array, dtype), axis), out)
+        array = as_result(f, array, dtype)
+        return deliver(accumulate(f, array, axis, None, name in ("minimum", "maximum")), out)
 
     return ir.function_object(
         ufunc,
