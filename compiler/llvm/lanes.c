@@ -233,7 +233,8 @@ static bool is_short_recurrence(const Block *body)
 static void emit_one_vector(Emitter *e, const LaneLoop *l, const Memory *reductions)
 {
     const Loop *loop = l->stmt->loop;
-    emit_trips(e, l, (Lanes){loop->lanes, l->variation, emit_size(e, loop->begin), .is_aligned = true},
+    emit_trips(e, l,
+               (Lanes){loop->lanes, l->variation, emit_size(e, loop->begin), .is_aligned = true},
                reductions);
 }
 
