@@ -118,7 +118,9 @@ def test_affine_indexes_are_tested_before_their_loops(optimized):
     """
     ops = optimized("x: f64[n], rows: int, columns: int", body)
     innermost = names(ops, 3)
-    assert "if" in names(ops) and innermost[:3] == ["slice", "add", "yield"] and "check" in innermost
+    assert (
+        "if" in names(ops) and innermost[:3] == ["slice", "add", "yield"] and "check" in innermost
+    )
 
 
 def test_three_loops_are_a_matrix_product(optimized):

@@ -9,18 +9,12 @@
 const char *stablehlo_function(const Function *applied)
 {
     static const char *const known[][2] = {
-        {"exp_kernel", "exponential"},
-        {"expm1_kernel", "exponential_minus_one"},
-        {"log_kernel", "log"},
-        {"log1p_kernel", "log_plus_one"},
-        {"expit_kernel", "logistic"},
-        {"tanh_kernel", "tanh"},
-        {"sin_kernel", "sine"},
-        {"cos_kernel", "cosine"},
-        {"tan_kernel", "tan"},
-        {"arctan2_kernel", "atan2"},
-        {"power_kernel", "power"},
-        {"cbrt_kernel", "cbrt"},
+        {"exp_kernel", "exponential"}, {"expm1_kernel", "exponential_minus_one"},
+        {"log_kernel", "log"},         {"log1p_kernel", "log_plus_one"},
+        {"expit_kernel", "logistic"},  {"tanh_kernel", "tanh"},
+        {"sin_kernel", "sine"},        {"cos_kernel", "cosine"},
+        {"tan_kernel", "tan"},         {"arctan2_kernel", "atan2"},
+        {"power_kernel", "power"},     {"cbrt_kernel", "cbrt"},
         {"fmod_kernel", "remainder"},
     };
     for (int i = 0; i < COUNT_OF(known); i++)
@@ -93,7 +87,8 @@ static Value *strong_contract(Builder *b, const Attributes *a, Value *const *x)
         Value *is_wild = ir_unary(&redo, OP_NOT, is_finite(&redo, x[side]));
         finite[side] = zero_where(&redo, is_wild, x[side]);
         wild[side] = ir_convert(&redo, is_wild, plain->dtype);
-        nonzero[side] = zero_where(&redo, equals(&redo, x[side], 0), ir_full_like(&redo, x[side], 1));
+        nonzero[side] =
+            zero_where(&redo, equals(&redo, x[side], 0), ir_full_like(&redo, x[side], 1));
     }
     Value *meetings = plain_contract(&redo, a, wild[0], nonzero[1]);
     meetings = ir_binary(&redo, OP_ADD, meetings, plain_contract(&redo, a, nonzero[0], wild[1]));
@@ -162,7 +157,8 @@ static bool has_varying_shape(const Region *body, const Region *region)
 static Values next_state(Cloner *c, Builder *b, const Op *op, Value *counter, Values state)
 {
     Values carried = values_slice(state, 0, op->operands.count);
-    Values next = clone_inline(c, b, op->regions[0], values_concat(c->cx, VALUES(counter), carried));
+    Values next =
+        clone_inline(c, b, op->regions[0], values_concat(c->cx, VALUES(counter), carried));
     for (int i = carried.count; i < next.count; i++)
         next.at[i] = i < op->attributes.summed ? ir_binary(b, OP_ADD, state.at[i], next.at[i])
                                                : with_row(b, state.at[i], counter, next.at[i]);
@@ -201,9 +197,9 @@ static Values legal_loop(Cloner *c, Builder *b, const Op *op)
 static bool is_all_elementwise(const Region *region)
 {
     FOR_EACH (op, region->ops) {
-        bool fits = op->kind == OP_IF ? is_all_elementwise(op->regions[0]) &&
-                                            is_all_elementwise(op->regions[1])
-                                      : op_is_elementwise(op->kind) || op->kind == OP_CONST;
+        bool fits = op->kind == OP_IF
+                        ? is_all_elementwise(op->regions[0]) && is_all_elementwise(op->regions[1])
+                        : op_is_elementwise(op->kind) || op->kind == OP_CONST;
         if (!fits)
             return false;
         FOR_EACH (result, op->results)
@@ -251,7 +247,8 @@ static Value *legal_apply(Builder *b, const Function *function, Values operands)
     }
     Shape flat = {1, {shape_elements(b->cx, &shape)}};
     Loop loop = loop_begin(b, OP_FOR, flat.dims[0]);
-    Value *results = loop_carry(&loop, ir_full(b, function->body->yields.at[0]->dtype, &flat, 0), 0);
+    Value *results =
+        loop_carry(&loop, ir_full(b, function->body->yields.at[0]->dtype, &flat, 0), 0);
     Window element = window_at(b->cx, &flat, 0, ir_size_of(b->cx, loop_counter(&loop)));
     Values arguments = {0};
     FOR_EACH (x, operands)

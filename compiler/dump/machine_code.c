@@ -26,7 +26,8 @@ static int number_after(const char *line, const char *key)
     return found ? (int)strtol(found + strlen(key), NULL, 10) : 0;
 }
 
-static void add_line(Context *cx, Listing *listing, const char *text, const Listing *marks, int mark)
+static void add_line(Context *cx, Listing *listing, const char *text, const Listing *marks,
+                     int mark)
 {
     ListingLine line = mark > 0 && mark <= marks->count ? marks->at[mark - 1] : (ListingLine){0};
     line.text = text;

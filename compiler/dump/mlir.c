@@ -63,7 +63,8 @@ const char *mlir_location(Mlir *m)
 {
     Span span = origin_user(m->origin)->span;
     Position position = source_position(span.source, span.begin);
-    const char *name = string_printf(m->cx, "%s/%s", origin_name_stack(m->cx, m->origin), m->op_name);
+    const char *name =
+        string_printf(m->cx, "%s/%s", origin_name_stack(m->cx, m->origin), m->op_name);
     return string_printf(m->cx, "loc(%s(%s:%d:%d))", mlir_string(m->cx, name),
                          mlir_string(m->cx, span.source->path), position.line, position.column);
 }
@@ -150,7 +151,9 @@ Tensor mlir_generic_op(Mlir *m, const char *name, Tensors operands, const char *
 Tensor mlir_elementwise(Mlir *m, const char *name, Tensors operands)
 {
     Tensor last = vec_last(operands);
-    const char *condition = string_equal(name, "select") ? string_printf(m->cx, " %s,", mlir_type(m, operands.at[0])) : "";
+    const char *condition = string_equal(name, "select")
+                                ? string_printf(m->cx, " %s,", mlir_type(m, operands.at[0]))
+                                : "";
     return define(
         m, string_printf(m->cx, "stablehlo.%s %s :%s", name, mlir_names(m, operands), condition),
         last.dtype, &last.shape);

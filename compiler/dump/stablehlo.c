@@ -217,10 +217,10 @@ static Tensor write_gather(Mlir *m, Tensor x, Access access, const Shape *shape)
         return mlir_generic_op(m, "dynamic_gather",
                                TENSORS(x, access.starts, mlir_shape(m, &access.lengths)), layout,
                                x.dtype, shape);
-    return mlir_generic_op(
-        m, "gather", TENSORS(x, access.starts),
-        string_printf(m->cx, "%s, slice_sizes = array<i64: %s>", layout, numbers(m, &access.lengths)),
-        x.dtype, shape);
+    return mlir_generic_op(m, "gather", TENSORS(x, access.starts),
+                           string_printf(m->cx, "%s, slice_sizes = array<i64: %s>", layout,
+                                         numbers(m, &access.lengths)),
+                           x.dtype, shape);
 }
 
 static void write_return(Mlir *m, const char *keyword, Tensors x)
@@ -242,7 +242,8 @@ static Tensor write_scatter(Mlir *m, Tensor x, Access access, Tensor parts, bool
               result.name, mlir_names(m, operands),
               mlir_axes(m, axes_range(batch_rank, parts.shape.rank)), mlir_axes(m, access.dropped),
               mlir_axes(m, access.indexed), batch_rank);
-    mlir_line(m, "^bb0(%s: %s, %s: %s):", old.name, mlir_type(m, old), part.name, mlir_type(m, part));
+    mlir_line(m, "^bb0(%s: %s, %s: %s):", old.name, mlir_type(m, old), part.name,
+              mlir_type(m, part));
     mlir_open(m);
     write_return(m, "stablehlo.return",
                  TENSORS(accumulate ? mlir_elementwise(m, "add", TENSORS(old, part)) : part));
@@ -293,7 +294,8 @@ static Tensor write_slice(Mlir *m, const Op *op, Tensor x)
         return write_gather(m, x, window_access(m, window), shape);
     const char *sizes = string_printf(m->cx, ", sizes = [%s]", numbers(m, &lengths));
     return reshaped(
-        m, mlir_op(m, "dynamic_slice", with_starts(m, TENSORS(x), window), sizes, x.dtype, &lengths),
+        m,
+        mlir_op(m, "dynamic_slice", with_starts(m, TENSORS(x), window), sizes, x.dtype, &lengths),
         shape);
 }
 
@@ -411,7 +413,8 @@ static void write_loop(Mlir *m, const Op *op)
 
     Text starts = {0};
     for (int i = 0; i < params.count; i++)
-        text_printf(m->cx, &starts, "%s%s = %s", i ? ", " : "", params.at[i].name, initial.at[i].name);
+        text_printf(m->cx, &starts, "%s%s = %s", i ? ", " : "", params.at[i].name,
+                    initial.at[i].name);
     mlir_line(m, "%s = stablehlo.while(%s) : %s", mlir_names(m, results), text_string(&starts),
               mlir_types(m, params));
     mlir_line(m, "cond {");
@@ -516,7 +519,8 @@ static void write_entry(Mlir *m, const Entry *entry, const char *name)
     Tensors declared = {0};
     FOR_EACH (yield, values_slice(body->yields, 0, result_count))
         vec_push(m->cx, &declared, (Tensor){NULL, yield->dtype, yield->shape});
-    mlir_line(m, "func.func %s @%s(%s) -> (%s) {", string_equal(name, "main") ? "public" : "private", name, text_string(&params),
+    mlir_line(m, "func.func %s @%s(%s) -> (%s) {",
+              string_equal(name, "main") ? "public" : "private", name, text_string(&params),
               mlir_types(m, declared));
 
     mlir_open(m);
@@ -530,8 +534,8 @@ static void write_entry(Mlir *m, const Entry *entry, const char *name)
     mlir_line(m, "} %s", mlir_location(m));
 }
 
-/* A program's only entry is "main", which is what tools run; they ignore the others, being private. Of the forms of one entry, the last
- * has its name, and the others a number too. */
+/* A program's only entry is "main", which is what tools run; they ignore the others, being private.
+ * Of the forms of one entry, the last has its name, and the others a number too. */
 static const char *symbol_of(Context *cx, const Program *program, int index)
 {
     const char *name = program->entries.at[index]->name;

@@ -610,6 +610,7 @@ bool ir_interpret(Context *cx, const Function *function, const Array *arguments,
 bool ir_interpret_op(Context *cx, const Op *op, const Array *operands, Array *results,
                      const InterpretOptions *options)
 {
-    Region alone = {.params = op->operands, .ops = {(Op *[]){(Op *)op}, 1, 0}, .yields = op->results};
+    Region alone = {
+        .params = op->operands, .ops = {(Op *[]){(Op *)op}, 1, 0}, .yields = op->results};
     return interpret_region(cx, &alone, operands, results, options);
 }

@@ -1,5 +1,5 @@
-/* Decides ops on i64 scalars and iotas with the algebra of sizes. The algebra is exact and the ops wrap, so
- * it is asked only about values whose range shows that they did not. */
+/* Decides ops on i64 scalars and iotas with the algebra of sizes. The algebra is exact and the ops
+ * wrap, so it is asked only about values whose range shows that they did not. */
 #include "ir/element.h"
 #include "ir/simplify_rules.h"
 

@@ -50,7 +50,8 @@ static bool can_batch(const Batcher *t, const Op *op)
 static bool is_array_work(const Op *op)
 {
     if (op->kind == OP_REDUCE || op->kind == OP_CONTRACT)
-        return !shape_is_tiny(&op->operands.at[0]->shape) || !shape_is_tiny(&vec_last(op->operands)->shape);
+        return !shape_is_tiny(&op->operands.at[0]->shape) ||
+               !shape_is_tiny(&vec_last(op->operands)->shape);
     return op_is_elementwise(op->kind) && !shape_is_tiny(&op->results.at[0]->shape);
 }
 

@@ -61,7 +61,8 @@ static bool is_matrix_product(Context *cx, const Op *loop, const Factor *factors
 static bool contract(Builder *b, const Op *loop, Values *results)
 {
     const Region *body = loop->regions[0];
-    if (loop->kind != OP_FOR || body->effects || body->yields.count != 1 || carried_count(loop) != 1)
+    if (loop->kind != OP_FOR || body->effects || body->yields.count != 1 ||
+        carried_count(loop) != 1)
         return false;
     const Op *sum = body->yields.at[0]->op;
     if (!sum || (sum->kind != OP_ADD && sum->kind != OP_SUB) ||

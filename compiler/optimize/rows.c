@@ -8,8 +8,8 @@
 typedef struct {
     Context *cx;
     Tally uses;
-    Map counted; /* regions */
-    Map stacked; /* carried parameters that become rows, and the updates of them, to the fill */
+    Map counted;   /* regions */
+    Map stacked;   /* carried parameters that become rows, and the updates of them, to the fill */
     Map backwards; /* carried parameters whose last row is written first */
 } Stacker;
 
@@ -146,7 +146,8 @@ static bool stack(Builder *b, const Op *loop, Values *results)
     Cloner c = {.cx = b->cx, .rewrite = stack_op, .state = &s};
     *results = stack_loop(&c, b, loop);
     for (int i = 0; i < carried_count(loop); i++)
-        if (map_get(&s.stacked, loop_carried(loop).at[i]) && !ir_is_splat(loop->operands.at[i], NULL))
+        if (map_get(&s.stacked, loop_carried(loop).at[i]) &&
+            !ir_is_splat(loop->operands.at[i], NULL))
             results->at[i] = ir_binary(b, OP_ADD, loop->operands.at[i], results->at[i]);
     return true;
 }

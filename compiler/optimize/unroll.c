@@ -30,7 +30,8 @@ static int weight_of(const Op *op, Estimate *e)
 {
     if (op->results.count == 0 || op->kind == OP_CONST || is_view(op))
         return FOLDING_OP;
-    const Value *result = op->results.at[0], *first = op->operands.count ? op->operands.at[0] : result;
+    const Value *result = op->results.at[0],
+                *first = op->operands.count ? op->operands.at[0] : result;
     const Value *data = op->kind == OP_UPDATE ? op->operands.at[1] : result;
     e->has_array_work |= !shape_is_tiny(&data->shape);
     e->indexes_memory |= op->attributes.window && !shape_is_tiny(&first->shape);
