@@ -72,6 +72,10 @@ Access storage_element(Lowering *l, Storage *storage, const Shape *shape, const 
         *row =
             size_sub(*row, size_is(dims.dims[storage->tile_axis], 1) ? *row : storage->tile_begin);
     }
+    for (int i = 0; i < storage->fixed.count; i++) {
+        dims.dims[storage->fixed.at[i]] = size_const(l->planner.cx, 1);
+        at.at[storage->fixed.at[i]] = size_const(l->planner.cx, 0);
+    }
     Access element = place_reshaped(&place, &dims);
     for (int k = 0; k < at.rank; k++) {
         int axis = storage->layout.count ? storage->layout.at[k] : k;

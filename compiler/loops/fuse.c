@@ -65,9 +65,19 @@ static Relation relate(const Task *a, const Task *b, const TaskAxis *axes, int c
     return relation;
 }
 
-bool tasks_conflict(const Task *a, const Task *b, int depth)
+bool kernel_shares_axis(const Kernel *kernel, int axis)
 {
-    return relate(a, b, a->axes.at, depth) == CONFLICTING;
+    const Task *first = kernel->tasks.at[0];
+    FOR_EACH (task, kernel->tasks) {
+        const TaskAxis *axes = task->axes.at;
+        if (task->long_axes <= axis || axes[axis].symbol != first->axes.at[axis].symbol ||
+            axes[axis].ordered || axes[axis].folded != axes[0].folded)
+            return false;
+        FOR_EACH (other, kernel->tasks)
+            if (other != task && relate(task, other, axes, axis + 1) == CONFLICTING)
+                return false;
+    }
+    return true;
 }
 
 /* ---- Kernels ---- */
@@ -232,6 +242,35 @@ static Nest *nest_for(const Kernel *kernel, const Task *task, const Nest *own)
     return found;
 }
 
+static bool is_batch_axis(const Kernel *kernel, int axis)
+{
+    FOR_EACH (task, kernel->tasks)
+        FOR_EACH (touch, task->touches)
+            if (task->kind == TASK_PRODUCT && touch.index.rank &&
+                !in_step(&touch.index, &touch.index, task->axes.at[axis].symbol))
+                return false;
+    return true;
+}
+
+/* In a batch of matrices the rows to tile are those of each matrix, since the batch may be short.
+ */
+static void look_for_inner_rows(Kernel *kernel)
+{
+    int deepest = 0;
+
+    FOR_EACH (task, kernel->tasks) {
+
+        FOR_EACH (touch, task->touches) {
+            int depth = shape_long_axes(&touch.storage->value->shape) - 2;
+            deepest = depth > deepest && !touch.storage->is_packed ? depth : deepest;
+        }
+    }
+    /* A product needs many rows at a time, which the later axes of an image may not have. */
+    while (kernel->depth < deepest && kernel_shares_axis(kernel, kernel->depth + 1) &&
+           (!kernel->depth || is_batch_axis(kernel, kernel->depth)))
+        kernel->row = kernel->tasks.at[0]->axes.at[++kernel->depth].symbol;
+}
+
 static void form_nests(const Plan *plan, Kernel *kernel)
 {
     Context *cx = plan->planner->cx;
@@ -247,9 +286,11 @@ static void form_nests(const Plan *plan, Kernel *kernel)
         folds_rows_of_array |= kernel->row && task->axes.at[0].folded && !own->loops.at[0].folded;
     }
     enum { FEW_ROWS = 16 };
+    if (kernel->row && kernel->nests.count > 1 && plan->may_tile && !plan->planner->for_gpu)
+        look_for_inner_rows(kernel);
     const Size *rows = kernel->row ? kernel->tasks.at[0]->axes.at[0].extent : NULL;
     kernel->tiled = plan->may_tile && rows && (kernel->nests.count > 1 || folds_rows_of_array) &&
-                    !size_proves_le(rows, size_const(cx, FEW_ROWS));
+                    (kernel->depth || !size_proves_le(rows, size_const(cx, FEW_ROWS)));
 }
 
 /* ---- Shrinking storages ---- */
@@ -308,9 +349,12 @@ static void shrink(Storage *storage)
     }
     storage->elided = in_one_nest;
     for (int axis = 0; first->kernel->tiled && axis < storage->value->shape.rank; axis++)
-        if (!in_one_nest && indexes_by_row(storage, axis, first->kernel->row) &&
-            (axis == 0 || !storage->needs_row_major))
+        if (!in_one_nest && indexes_by_row(storage, axis, first->kernel->row))
             storage->tile_axis = axis;
+    for (int axis = 0; storage->tile_axis >= 0 && axis < storage->value->shape.rank; axis++)
+        for (int outer = 0; outer < first->kernel->depth; outer++)
+            if (indexes_by_row(storage, axis, first->axes.at[outer].symbol))
+                axes_push(&storage->fixed, axis);
     if (storage->tile_axis >= 0)
         make_planar(storage);
 }

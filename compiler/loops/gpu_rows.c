@@ -2,21 +2,6 @@
  * several axes: as many of the leading ones as all the tasks share. */
 #include "loops/lowering.h"
 
-static bool shares_axis(const Kernel *kernel, int axis)
-{
-    const Task *first = kernel->tasks.at[0];
-    FOR_EACH (task, kernel->tasks) {
-        const TaskAxis *axes = task->axes.at;
-        if (task->long_axes <= axis || axes[axis].symbol != first->axes.at[axis].symbol ||
-            axes[axis].ordered || axes[axis].folded != axes[0].folded)
-            return false;
-        FOR_EACH (other, kernel->tasks)
-            if (other != task && tasks_conflict(task, other, axis + 1))
-                return false;
-    }
-    return true;
-}
-
 /* ---- Temporaries ---- */
 
 typedef struct {
@@ -104,7 +89,7 @@ static void lower_axis(Lowering *l, const LoopBuilder *b, const Kernel *kernel, 
                      (Reduction){task->target.storage->place, fold_combiner(task->op),
                                  .accurate = true});
     LoopBuilder inside = loop_inside(b, stmt, 0);
-    if (shares_axis(kernel, axis + 1))
+    if (kernel_shares_axis(kernel, axis + 1))
         lower_axis(l, &inside, kernel, tile, axis + 1);
     else
         lower_row(l, &inside, kernel, tile);

@@ -5,6 +5,14 @@ bool dim_is_short(const Size *dim)
     return size_is_const(dim, NULL) && dim->constant <= LONGEST_UNROLLED;
 }
 
+int shape_long_axes(const Shape *shape)
+{
+    int count = 0;
+    for (int axis = 0; axis < shape->rank; axis++)
+        count += !dim_is_short(shape->dims[axis]);
+    return count;
+}
+
 /* An update of a constant array that covers nearly all of it, so that testing each index costs less
  * than a pass to fill it. */
 static bool is_thin_pad(const Op *op)

@@ -8,6 +8,7 @@
 enum { LONGEST_UNROLLED = 4 };
 
 bool dim_is_short(const Size *dim);
+int shape_long_axes(const Shape *shape);
 
 typedef enum {
     FORM_VIEW,    /* only rewrites the index */

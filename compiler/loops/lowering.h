@@ -76,6 +76,8 @@ typedef struct {
 /* `tile` is NULL for all rows. In a tile, a fold across rows combines into its target. */
 void lower_nest(Lowering *l, const LoopBuilder *b, const Nest *nest, const Tile *tile);
 void lower_product(Lowering *l, const LoopBuilder *b, const Task *task, const Tile *tile);
+/* NULL unless the tile has one position along the axis. */
+const Size *fixed_position(const Tile *tile, const TaskAxis *axis);
 /* The loop over an axis, not yet closed. */
 Stmt *open_axis(const LoopBuilder *b, const TaskAxis *axis, const Tile *tile);
 /* Of a reduce, a contraction or a map. */

@@ -123,14 +123,6 @@ static bool try_to_take(Analysis *a, const Op *taker, Value *value)
 
 /* ---- Cost ---- */
 
-static int long_axes(const Shape *shape)
-{
-    int count = 0;
-    for (int axis = 0; axis < shape->rank; axis++)
-        count += !dim_is_short(shape->dims[axis]);
-    return count;
-}
-
 static int own_cost(const Op *op)
 {
     switch ((int)op->kind) {
@@ -155,13 +147,15 @@ static int own_cost(const Op *op)
 static bool repeats_operand(const Op *op, int operand)
 {
     if (op->kind == OP_BROADCAST)
-        return long_axes(&op->results.at[0]->shape) > long_axes(&op->operands.at[0]->shape);
+        return shape_long_axes(&op->results.at[0]->shape) >
+               shape_long_axes(&op->operands.at[0]->shape);
     if (op->kind == OP_GATHER || op->kind == OP_SCATTER) {
         int first_index = op->kind == OP_GATHER ? 1 : 2;
         const Shape *indexed =
             op->kind == OP_GATHER ? &op->results.at[0]->shape : &op->operands.at[1]->shape;
-        return operand == 0 || (operand >= first_index &&
-                                long_axes(indexed) > long_axes(&op->operands.at[operand]->shape));
+        return operand == 0 ||
+               (operand >= first_index &&
+                shape_long_axes(indexed) > shape_long_axes(&op->operands.at[operand]->shape));
     }
     if (op->kind != OP_CONTRACT)
         return false;
@@ -180,7 +174,7 @@ static void estimate(Analysis *a, const Op *op, Facts *facts)
         const Facts *inner = facts_of(a, operand);
         bool inlined =
             inner && operand->region == op->parent && is_inlinable(operand) && !inner->must_store;
-        int rank = inlined ? inner->source_rank : long_axes(&operand->shape);
+        int rank = inlined ? inner->source_rank : shape_long_axes(&operand->shape);
         facts->source_rank = rank > facts->source_rank ? rank : facts->source_rank;
         if (!inner)
             continue;
@@ -196,7 +190,7 @@ static void estimate(Analysis *a, const Op *op, Facts *facts)
             facts->cost += inner->cost;
     }
     facts->decision.expands =
-        facts->source_rank > 0 && long_axes(&op->results.at[0]->shape) > facts->source_rank;
+        facts->source_rank > 0 && shape_long_axes(&op->results.at[0]->shape) > facts->source_rank;
 }
 
 /* ---- Demand ---- */

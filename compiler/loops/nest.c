@@ -34,7 +34,7 @@ Stmt *open_axis(const LoopBuilder *b, const TaskAxis *axis, const Tile *tile)
     return stmt;
 }
 
-static const Size *fixed_position(const Tile *tile, const TaskAxis *axis)
+const Size *fixed_position(const Tile *tile, const TaskAxis *axis)
 {
     return tile ? map_get(&tile->fixed, size_as_atom(axis->symbol)) : NULL;
 }

@@ -29,6 +29,7 @@ typedef struct Storage {
     Axes layout;    /* the order of its axes in memory, if that is not row-major */
     int tile_axis;  /* if not negative, only one tile along this axis exists at a time */
     const Size *tile_begin;
+    Axes fixed;                /* the axes along which that tile has one element */
     const Access *destination; /* where it will be wanted in the end, or NULL */
     Access place;              /* set by lowering */
 } Storage;
@@ -103,6 +104,7 @@ struct Kernel {
     Tasks tasks;
     const Size *row; /* the symbol of the axis that they share; NULL if nothing can join */
     VEC(Nest *) nests;
+    int depth;      /* of the row: each tile has one position along the axes before it */
     bool tiled;     /* the nests run on a few rows at a time */
     Storages dying; /* no later kernel uses these */
     int mark;       /* for fuse.c */
@@ -152,8 +154,8 @@ bool touch_is_total(const Task *task, const Touch *touch);
 void plan_materialize(Plan *plan);
 void plan_tasks(Plan *plan);
 void plan_fuse(Plan *plan);
-/* Whether two tasks meet other than on the same trip along their first `depth` axes. */
-bool tasks_conflict(const Task *a, const Task *b, int depth);
+/* Whether all tasks have the same axis at that position, and agree on it as they do on the row. */
+bool kernel_shares_axis(const Kernel *kernel, int axis);
 
 /* The arrays whose memory an op would like to take over. */
 Values op_wanted_arrays(Context *cx, const Op *op);

@@ -39,6 +39,10 @@ static int role_of(const Task *task, const TaskAxis *axis)
 /* Axes are offered from the innermost outwards. */
 static void assign_axis(Context *cx, Matrices *m, const TaskAxis *axis)
 {
+    if (fixed_position(m->tile, axis)) {
+        map_put(cx, &m->positions, size_as_atom(axis->symbol), fixed_position(m->tile, axis));
+        return;
+    }
     int role = role_of(m->task, axis);
     bool is_tiled = m->tile && axis->symbol == m->tile->row;
     const Size *extent = is_tiled ? m->tile->count : axis->extent, *strides[MATRICES];

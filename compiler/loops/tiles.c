@@ -11,6 +11,30 @@ static bool is_indexed_by(const Touch *touch, const Size *row, int *axis)
     return false;
 }
 
+/* The elements of an array that go with one row, or with all rows if it has none. */
+static const Size *elements_per_row(Context *cx, const Kernel *kernel, const Touch *touch)
+{
+    Shape shape = touch->storage->value->shape;
+    for (int i = 0, axis; i <= kernel->depth; i++)
+        if (is_indexed_by(touch, kernel->tasks.at[0]->axes.at[i].symbol, &axis))
+            shape.dims[axis] = size_const(cx, 1);
+    return shape_elements(cx, &shape);
+}
+
+static const Size *row_count(const Kernel *kernel)
+{
+    return kernel->tasks.at[0]->axes.at[kernel->depth].extent;
+}
+
+/* How many matrices of rows there are. */
+static const Size *batch_count(Context *cx, const Kernel *kernel)
+{
+    const Size *count = size_const(cx, 1);
+    for (int i = 0; i < kernel->depth; i++)
+        count = size_mul(count, kernel->tasks.at[0]->axes.at[i].extent);
+    return count;
+}
+
 /* The bytes that a kernel touches for each row. */
 static const Size *bytes_per_row(Context *cx, const Kernel *kernel)
 {
@@ -23,10 +47,8 @@ static const Size *bytes_per_row(Context *cx, const Kernel *kernel)
                 map_get(&counted, touch->storage))
                 continue;
             map_put(cx, &counted, touch->storage, touch);
-            const Value *value = touch->storage->value;
-            Shape row = shape_remove(&value->shape, axis);
-            bytes =
-                size_add(bytes, size_scale(shape_elements(cx, &row), dtype_bytes(value->dtype)));
+            bytes = size_add(bytes, size_scale(elements_per_row(cx, kernel, touch),
+                                               dtype_bytes(touch->storage->value->dtype)));
         }
     }
     return bytes;
@@ -49,7 +71,7 @@ static const Size *rows_per_tile(const LoopBuilder *b, const Kernel *kernel, int
     Stmt *far = loop_binary(b, OP_FLOORDIV, loop_index(b, size_const(cx, SECOND_LEVEL)), bytes);
     Stmt *near =
         loop_binary(b, OP_FLOORDIV, far, loop_index(b, size_const(cx, SECOND_LEVEL / FIRST_LEVEL)));
-    const Size *extent = kernel->tasks.at[0]->axes.at[0].extent;
+    const Size *extent = size_mul(row_count(kernel), batch_count(cx, kernel));
     near = loop_binary(b, OP_MIN, near,
                        loop_index(b, size_floordiv(extent, size_const(cx, FEWEST_TILES))));
     /* One nest reuses nothing, and is in tiles only to add to its totals less often. */
@@ -76,7 +98,7 @@ static const Touch *tiled_operand(const Task *task, const Size **shared)
     }
     if (!whole || !tiled)
         return NULL;
-    *shared = size_add(*shared, shape_elements((*shared)->cx, &whole->storage->value->shape));
+    *shared = size_add(*shared, elements_per_row((*shared)->cx, task->kernel, whole));
     return tiled;
 }
 
@@ -87,11 +109,11 @@ static const Size *rows_for_products(const LoopBuilder *b, const Kernel *kernel)
     enum { FEWEST = 48, MOST = 256, FEWEST_TILES = 4, ELEMENTS_PER_ROW = 2048 };
     Context *cx = b->cx;
     const Size *zero = size_const(cx, 0), *one = size_const(cx, 1), *shared = zero;
-    const Size *extent = kernel->tasks.at[0]->axes.at[0].extent, *matrix_rows = NULL;
+    const Size *extent = row_count(kernel), *matrix_rows = NULL;
     FOR_EACH (task, kernel->tasks) {
         const Touch *tiled = tiled_operand(task, &shared);
         matrix_rows = tiled ? one : matrix_rows;
-        for (int i = 0, axis; tiled && i < task->axes.count; i++)
+        for (int i = kernel->depth, axis; tiled && i < task->axes.count; i++)
             if (!task->axes.at[i].folded && is_indexed_by(tiled, task->axes.at[i].symbol, &axis))
                 matrix_rows = size_mul(matrix_rows, task->axes.at[i].extent);
     }
@@ -141,19 +163,36 @@ void begin_total(const LoopBuilder *b, const Stmt *loop, const Access *place, Op
     vec_push(b->cx, &loop->loop->reductions, (Reduction){*place, combiner, .accurate = true});
 }
 
+/* Splits a number that counts through several axes into its last digit and the rest. */
+static const Size *next_digit(const LoopBuilder *b, const Size **number, const Size *base)
+{
+    const Size *zero = size_const(b->cx, 0), *whole = *number;
+    *number = loop_bounded_size(b->cx, loop_on_sizes(b, OP_FLOORDIV, whole, base), zero, NULL);
+    Stmt *digit = loop_index(b, size_sub(whole, size_mul(*number, base)));
+    return loop_bounded_size(b->cx, digit, zero, size_offset(size_if_positive(base), -1));
+}
+
 void lower_tiles(Lowering *l, const LoopBuilder *b, const Kernel *kernel)
 {
     enum { MOST_ROWS = 128 }; /* also the longest run that a column sum adds in order */
     Context *cx = b->cx;
-    const Size *extent = kernel->tasks.at[0]->axes.at[0].extent, *zero = size_const(cx, 0);
+    const Size *extent = row_count(kernel), *zero = size_const(cx, 0);
     const Size *rows = rows_for_products(b, kernel);
     if (!rows)
         rows = wants_lanes_across_rows(kernel) ? size_const(cx, 1)
                                                : rows_per_tile(b, kernel, MOST_ROWS);
-    Stmt *tiles = loop_index(b, size_ceildiv(extent, rows));
-    Stmt *stmt = loop_open_range(b, loop_bounded_size(cx, tiles, zero, NULL));
+    const Size *tiles =
+        loop_bounded_size(cx, loop_index(b, size_ceildiv(extent, rows)), zero, NULL);
+    Stmt *stmt = loop_open_range(b, size_mul(tiles, batch_count(cx, kernel)));
     LoopBuilder inside = loop_inside(b, stmt, 0);
-    Tile tile = {.row = kernel->row, .begin = size_mul(stmt->loop->counter->size, rows)};
+    Tile tile = {.row = kernel->row};
+    const Size *number = stmt->loop->counter->size;
+    tile.begin = size_mul(kernel->depth ? next_digit(&inside, &number, tiles) : number, rows);
+    for (int i = kernel->depth - 1; i >= 0; i--) {
+        const TaskAxis *axis = &kernel->tasks.at[0]->axes.at[i];
+        map_put(cx, &tile.fixed, size_as_atom(axis->symbol),
+                next_digit(&inside, &number, axis->extent));
+    }
     Stmt *count = loop_on_sizes(&inside, OP_MIN, rows, size_sub(extent, tile.begin));
     tile.count = size_is(rows, 1) ? rows : loop_bounded_size(cx, count, zero, rows);
 
@@ -165,6 +204,8 @@ void lower_tiles(Lowering *l, const LoopBuilder *b, const Kernel *kernel)
             } else if (touch.writes && !storage->place.buffer && storage->tile_axis >= 0) {
                 Shape shape = storage->value->shape;
                 shape.dims[storage->tile_axis] = rows;
+                for (int i = 0; i < storage->fixed.count; i++)
+                    shape.dims[storage->fixed.at[i]] = size_const(cx, 1);
                 storage->place = loop_declare_heap(&inside, storage->value->dtype, &shape);
                 storage->tile_begin = tile.begin;
                 loop_allocate(&inside, &storage->place);

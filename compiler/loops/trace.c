@@ -131,6 +131,12 @@ void trace_formula(Lister *l, const Op *op, const Index *index)
         else if (op->kind == OP_CONCAT)
             at.at[op->attributes.axis] =
                 new_axis_symbol(l->cx, operand->shape.dims[op->attributes.axis]);
+        /* Memory is read under the new shape, so only axes that stay where they are can be told. */
+        for (int axis = 0, same = true; op_merges_axes(op) && axis < at.rank; axis++) {
+            same &=
+                axis < index->rank && operand->shape.dims[axis] == op->attributes.shape.dims[axis];
+            at.at[axis] = same ? at.at[axis] : NULL;
+        }
         if (op_merges_axes(op) && lister_binding(l, operand)->storage)
             lister_binding(l, operand)->storage->needs_row_major = true;
         trace_element(l, operand, &at);
