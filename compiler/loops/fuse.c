@@ -103,6 +103,9 @@ static bool worth_joining(const Kernel *earlier, const Kernel *later)
     FOR_EACH (a, earlier->tasks) {
         FOR_EACH (b, later->tasks) {
             Relation found = relate(a, b, a->axes.at, 1);
+            /* A product gains nothing from another's loads, and loses by being cut up. */
+            if (found == SHARING && (a->kind == TASK_PRODUCT || b->kind == TASK_PRODUCT))
+                continue;
             relation = found > relation ? found : relation;
         }
     }
@@ -242,13 +245,19 @@ static Nest *nest_for(const Kernel *kernel, const Task *task, const Nest *own)
     return found;
 }
 
-static bool is_batch_axis(const Kernel *kernel, int axis)
+/* Whether products keep many rows at a time if the axis is fixed: it numbers their matrices, or it
+ * is the first of several that number the rows of one operand. */
+static bool products_can_fix(const Kernel *kernel, int axis)
 {
-    FOR_EACH (task, kernel->tasks)
-        FOR_EACH (touch, task->touches)
-            if (task->kind == TASK_PRODUCT && touch.index.rank &&
-                !in_step(&touch.index, &touch.index, task->axes.at[axis].symbol))
+    FOR_EACH (task, kernel->tasks) {
+        const Size *fixed = task->axes.at[axis].symbol, *next = task->axes.at[axis + 1].symbol;
+        FOR_EACH (touch, task->touches) {
+            bool has_next = in_step(&touch.index, &touch.index, next);
+            if (task->kind == TASK_PRODUCT && touch.index.rank && (axis || has_next) &&
+                !in_step(&touch.index, &touch.index, fixed))
                 return false;
+        }
+    }
     return true;
 }
 
@@ -265,9 +274,9 @@ static void look_for_inner_rows(Kernel *kernel)
             deepest = depth > deepest && !touch.storage->is_packed ? depth : deepest;
         }
     }
-    /* A product needs many rows at a time, which the later axes of an image may not have. */
+
     while (kernel->depth < deepest && kernel_shares_axis(kernel, kernel->depth + 1) &&
-           (!kernel->depth || is_batch_axis(kernel, kernel->depth)))
+           products_can_fix(kernel, kernel->depth))
         kernel->row = kernel->tasks.at[0]->axes.at[++kernel->depth].symbol;
 }
 
