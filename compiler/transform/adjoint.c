@@ -164,8 +164,26 @@ static bool misses_earlier_patches(const Adjoint *adjoint, int index)
     return misses;
 }
 
+/* The transpose of x[i] = f(x[i]) clears an element and then adds to it, which is one store. */
+static void fill_cleared(Builder *b, Adjoint *adjoint)
+{
+    const Op *store = adjoint->dense ? ir_defined_by(adjoint->dense, OP_UPDATE) : NULL;
+    if (!store || store->attributes.accumulate || !linear_is_zero(store->operands.at[1]) ||
+        store->parent != b->region)
+        return;
+    for (Patch *patch = adjoint->patches.at; patch < adjoint->patches.at + adjoint->patches.count;
+         patch++) {
+        if (patch->window && window_equal(patch->window, store->attributes.window)) {
+            adjoint->dense = ir_update(b, store->operands.at[0], patch->window, patch->part, false);
+            *patch = adjoint->patches.at[--adjoint->patches.count];
+            return;
+        }
+    }
+}
+
 Value *adjoint_total(Builder *b, Adjoint *adjoint, DType dtype, const Shape *shape)
 {
+    fill_cleared(b, adjoint);
     for (int axis = 0; axis < shape->rank && adjoint->patches.count <= MOST_COMPARED; axis++)
         join_tiles(b, adjoint, shape, axis);
     FOR_EACH (patch, adjoint->patches)

@@ -20,6 +20,7 @@ from bench.ad import inputs
 from harness import Program, prepare, succeeded
 
 # The arguments of each function in inputs.py, at one size and at about ten times the work.
+# saddle is not here: it has only nested searches, and no one function to compare with.
 SIZES = {
     "lse": [(160_000,), (1_280_000,)],
     "llsq": [(128, 1024), (128, 16392)],
@@ -31,7 +32,6 @@ SIZES = {
     "ht": [(544, 1084, 192), (10000, 1084, 1600)],
     "det": [(7,), (8,)],
     "particle": [()],
-    "saddle": [()],
 }
 PASSES = {"kmeans": 2, "ba": 2, "ht": 28}
 

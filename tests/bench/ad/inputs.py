@@ -56,7 +56,3 @@ def det(draw, ell):
 
 def particle(_draw):
     return [0.0]
-
-
-def saddle(_draw):
-    return [np.ones(2)]

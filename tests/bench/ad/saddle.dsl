@@ -21,16 +21,6 @@ def solve(outer, inner, start):
 
 
 @export
-def objective(start: f64[2]):
-    return best_payoff(grad, start, start)
-
-
-@export
-def derivative(start: f64[2]):
-    return grad(lambda a: best_payoff(grad, a, start))(start)
-
-
-@export
 def ff(start: f64[2]):
     return solve(jacfwd, jacfwd, start)
 
