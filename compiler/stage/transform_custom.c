@@ -3,7 +3,6 @@
  * Outside every derivative they are ordinary calls. Inside, each becomes a closed function. A rule
  * is staged with it, for one order of derivative less, which is what ends the recursion of a rule
  * that calls its own function. */
-#include "ir/loop.h"
 #include "stage/convert.h"
 #include "stage/list.h"
 #include "stage/transform.h"
@@ -41,23 +40,26 @@ static void stage_rule(Stager *st, void *staging)
     Staging *s = staging;
     Builder inner = ir_begin(&st->at.b);
     Values zeros = {0};
+    bool sizes_vary = false;
     FOR_EACH (leaf, s->result.leaves) {
-        if (axes_sized_in(s->primal, leaf))
-            refuse(st, "custom-rule", "give the result a size that follows from the arguments'",
-                   "`%s` has a custom rule, so the shape of its result cannot depend on values",
-                   callable_name(s->function));
-        vec_push(st->cx, &zeros, ir_full_like(&inner, leaf, 0));
+        Shape shape = leaf->shape;
+        for (int axis = 0; axis < shape.rank; axis++)
+            if (ir_region_defines_size(s->primal, shape.dims[axis]))
+                shape.dims[axis] = size_const(st->cx, 0);
+        sizes_vary |= !shape_equal(&shape, &leaf->shape);
+        vec_push(st->cx, &zeros, ir_full(&inner, leaf->dtype, &shape, 0));
     }
     Object *primals = as_parameters(st, &inner, &s->arguments, false);
     Object *tangents = as_parameters(st, &inner, &s->arguments, true);
     Object *like = tree_rebuild(st, &s->result, zeros, true);
+    Objects arguments = OBJECTS(primals, tangents, like, object_bool(st, sizes_vary));
 
     st->at.derivative_order--;
-    Values pair = stage_call_in(st, &inner, s->rule, OBJECTS(primals, tangents, like)).leaves;
+    Values pair = stage_call_in(st, &inner, s->rule, arguments).leaves;
     st->at.derivative_order++;
-    Values pushed = vectors_for(&inner, zeros, values_slice(pair, zeros.count, pair.count));
-    s->derivative =
-        ir_end(&inner, values_concat(st->cx, values_slice(pair, 0, zeros.count), pushed));
+    Values results = values_slice(pair, 0, zeros.count);
+    Values pushed = vectors_for(&inner, results, values_slice(pair, zeros.count, pair.count));
+    s->derivative = ir_end(&inner, values_concat(st->cx, results, pushed));
 }
 
 static RuledFunction *stage_with_rule(Stager *st, Staging s, bool is_reverse_only)
@@ -78,7 +80,8 @@ static RuledFunction *stage_with_rule(Stager *st, Staging s, bool is_reverse_onl
     function->rule =
         MAKE(st->cx, CustomRule, .kind = RULE_TANGENT, .refusal = refusal,
              .function = refusal ? NULL : lambda_close(b, s.derivative, environment, name),
-             .closed_over = environment.count, .is_reverse_only = is_reverse_only);
+             .closed_over = environment.count, .result_count = s.result.leaves.count,
+             .is_reverse_only = is_reverse_only);
     return MAKE(st->cx, RuledFunction, function, environment, s.result);
 }
 
@@ -89,8 +92,7 @@ Object *intrinsic_rule_cache(Stager *st, Object *const arg[])
     return st->at.b.region == st->library.region ? object_handle(st, NEW(st->cx, Map)) : st->none;
 }
 
-/* The same for two calls only if they have one meaning. Equal sizes are equal pointers, so the
- * symbols that the function closes over are in scope at both. */
+/* The same for two calls only if they have one meaning. Equal sizes are equal pointers. */
 static const char *call_key(Stager *st, const Tree *arguments)
 {
     Text key = {0};
@@ -113,6 +115,19 @@ static bool are_constant(Values values)
     return true;
 }
 
+/* A function closes over sizes, and over any op that the builder found already made. */
+static bool are_in_scope(const Region *here, Values values)
+{
+    FOR_EACH (value, values) {
+        const Region *region = here;
+        while (region && region != value->region)
+            region = region->parent;
+        if (!region)
+            return false;
+    }
+    return true;
+}
+
 Object *intrinsic_call_with_rule(Stager *st, Object *const arg[])
 {
     Staging s = {.function = arg[0], .arguments = tree_flatten(st, arg[1]), .rule = arg[2]};
@@ -124,7 +139,7 @@ Object *intrinsic_call_with_rule(Stager *st, Object *const arg[])
 
     const char *key = cache ? call_key(st, &s.arguments) : NULL;
     const RuledFunction *ruled = cache ? map_get_string(cache, key) : NULL;
-    if (!ruled)
+    if (!ruled || !are_in_scope(st->at.b.region, ruled->environment))
         ruled = stage_with_rule(st, s, expect_constant_bool(st, arg[4], "a flag"));
     if (cache)
         map_put_string(st->cx, cache, key, ruled);

@@ -232,8 +232,13 @@ static void jvp_by_rule(Cloner *c, Builder *b, const Op *op)
         vec_push(c->cx, &arguments, tangent_or_zeros(c, b, operand));
     Values yields = lambda_inline_call(b, specialised_rule(c, op), arguments);
 
-    int next_tangent = op->results.count;
-    FOR_EACH (result, op->results) {
+    int next_tangent = op->attributes.callee->rule->result_count;
+    FOR_EACH (result, values_slice(op->results, 0, next_tangent)) {
+        for (int axis = 0; axis < result->shape.rank; axis++) {
+            const Atom *size = size_as_atom(result->shape.dims[axis]);
+            if (size && size->value && size->value->op == op)
+                clone_bind(c, size->value, ir_size(b, yields.at[result->index]->shape.dims[axis]));
+        }
         Shape shape = clone_shape(c, &result->shape);
         clone_bind(c, result, ir_cast_shape(b, yields.at[result->index], &shape));
         if (dtype_is_float(result->dtype))

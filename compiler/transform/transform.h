@@ -26,12 +26,12 @@ typedef enum {
     RULE_TRANSPOSE,
 } RuleKind;
 
-/* The shapes of the function's results follow from its parameters. */
 struct CustomRule {
     RuleKind kind;
     Function *function;
     Diagnostic *refusal; /* in place of `function`: why there is none, raised if it is needed */
     int closed_over;     /* leading parameters, which must have no tangent */
+    int result_count;    /* without the sizes that ir_end_function adds */
     int linear_count;
     bool is_reverse_only;
 };

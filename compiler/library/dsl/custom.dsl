@@ -42,10 +42,10 @@ def require_pair(result, what, items):
 
 
 def with_rule(fun, nondiff_argnums, tangent_rule, is_reverse_only):
-    """`fun`, differentiated by tangent_rule(fixed, everything, primals, tangents, like).
+    """`fun`, differentiated by tangent_rule(fixed, everything, primals, tangents, as_result).
 
     `fixed` holds the arguments that `nondiff_argnums` names, and everything(primals) puts them back
-    among the others. `like` has the types of the result.
+    among the others. as_result(x, source) checks that x has the types of the function's own result.
     """
     cache = ir.rule_cache()
 
@@ -58,8 +58,11 @@ def with_rule(fun, nondiff_argnums, tangent_rule, is_reverse_only):
             rest = list(primals)
             return [arg if k in nondiff_argnums else rest.pop(0) for k, arg in enumerate(args)]
 
-        def rule(primals, tangents, like):
-            return tangent_rule(fixed, everything, primals, tangents, like)
+        def rule(primals, tangents, like, sizes_vary):
+            def as_result(x, source):
+                return fitted(x, like, f"the results of `{fun.__name__}` and of its {source}", sizes_vary)
+
+            return tangent_rule(fixed, everything, primals, tangents, as_result)
 
         if not fixed:
             return ir.call_with_rule(fun, varied, rule, cache, is_reverse_only)
@@ -77,17 +80,16 @@ def custom_jvp(fun, nondiff_argnums=()):
     """
     rules = []
 
-    def tangent_rule(fixed, everything, primals, tangents, like):
+    def tangent_rule(fixed, everything, primals, tangents, as_result):
         if not rules:
             raise TypeError(
                 f"`{fun.__name__}` is a custom_jvp with no rule", "give it one with .defjvp(rule)"
             )
         pair = rules[-1](*fixed, primals, tangents)
         require_pair(pair, f"the rule of `{fun.__name__}`", "the result and its tangent")
-        return (
-            fitted(pair[0], like, f"the results of `{fun.__name__}` and of its rule"),
-            fitted_tangents(pair[1], like, f"the result of `{fun.__name__}` and the tangent from its rule"),
-        )
+        result = as_result(pair[0], "rule")
+        what = f"the result of `{fun.__name__}` and the tangent from its rule"
+        return result, fitted_tangents(pair[1], result, what)
 
     call = with_rule(fun, nondiff_argnums, tangent_rule, False)
 
@@ -124,7 +126,7 @@ def custom_vjp(fun, nondiff_argnums=()):
     """
     rules = []
 
-    def tangent_rule(fixed, everything, primals, tangents, like):
+    def tangent_rule(fixed, everything, primals, tangents, as_result):
         name = fun.__name__
         if not rules:
             raise TypeError(
@@ -133,7 +135,7 @@ def custom_vjp(fun, nondiff_argnums=()):
         forward, backward = rules[-1]
         pair = forward(*everything(primals))
         require_pair(pair, f"the forward rule of `{name}`", "the result and what to keep")
-        result = fitted(pair[0], like, f"the results of `{name}` and of its forward rule")
+        result = as_result(pair[0], "forward rule")
 
         def pull(cotangent):
             pulled = backward(*fixed, ir.tree_copy(pair[1]), cotangent)
@@ -148,7 +150,7 @@ def custom_vjp(fun, nondiff_argnums=()):
                 given, primals, f"the arguments of `{name}` and the results of its backward rule"
             )
 
-        return result, ir.pulled_back_by(pull, like, tangents)
+        return result, ir.pulled_back_by(pull, result, tangents)
 
     def defvjp(fwd, bwd):
         rules.append((fwd, bwd))

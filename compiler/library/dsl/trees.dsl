@@ -91,7 +91,7 @@ def zeros_like(leaf):
     return ir.broadcast_to(ir.asarray(0, ir.result_type(leaf)), shape_of(leaf)) if is_number(leaf) else leaf
 
 
-def fitted(tree, like, what):
+def fitted(tree, like, what, any_sizes=False):
     """`tree` with the nesting, element types and shapes of `like`, or a refusal that names `what`."""
 
     def fit(model, leaf):
@@ -108,6 +108,7 @@ def fitted(tree, like, what):
                 f"{what} do not match: {described(model)} against {described(leaf)}",
                 "give both one element type and shape, with astype or np.broadcast_to",
             )
+        shape = shape_of(leaf) if any_sizes else shape
         for size, other in zip(shape, shape_of(leaf)):
             ir.same_size(size, other, f"the sizes of {what}")
         return ir.cast_shape(ir.asarray(leaf, dtype), shape)
