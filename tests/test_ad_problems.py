@@ -1,4 +1,4 @@
-"""The problems in bench/ad give their check values, and derivatives that match finite differences."""
+"""The problems in bench/ad give their check values, and the right derivatives."""
 
 import itertools
 import math

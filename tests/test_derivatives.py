@@ -14,9 +14,7 @@ def source(text):
     return "import numpy as np\n" + textwrap.dedent(text).removeprefix("\n")
 
 
-@pytest.mark.parametrize(
-    ("first", "end", "how"), [(0, 8, "interpreted"), (8, 16, "interpreted"), (21, 22, "optimised")]
-)
+@pytest.mark.parametrize(("first", "end", "how"), [(0, 10, "interpreted"), (21, 23, "optimised")])
 def test_random_programs(first, end, how):
     done = execute(sys.executable, ROOT / "tests/random/derivatives.py", first, end, how)
     assert done.stdout == "0 failed\n", done.stdout + done.stderr

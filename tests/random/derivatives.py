@@ -3,9 +3,9 @@
 
     derivatives.py FIRST END [MODE]    check the programs with those seeds, and print any that fails
 
-Each has a smooth function of loops, branches, updates, lists, maps and values that are NaN but never
-selected. Along one line through its argument, the first derivative is taken in both modes and the
-second in all four pairings. They must agree with each other and with finite differences.
+Each has a smooth function of loops, branches, updates, lists, maps and values that are NaN but
+never selected. Along one line through its argument, the first derivative is taken in both modes and
+the second in all four pairings. They must agree with each other and with finite differences.
 """
 
 import random
@@ -41,37 +41,82 @@ def main(x: f64[{size}], dx: f64[{size}], places: i64[m]):
     samples = np.array([[along(h), gradient(h)] for h in np.array([-1e-5, 0.0, 1e-5])])
     low, (_, reverse), high = samples
     first = [(high[0] - low[0]) / 2e-5, reverse, forward(along)(0.0)]
-    second = [outer(inner)(0.0) for outer in (forward, grad) for inner in (forward(along), gradient)]
+    slopes = forward(along), gradient
+    second = [outer(inner)(0.0) for outer in (forward, grad) for inner in slopes]
     return np.array(first), np.array([(high[1] - low[1]) / 2e-5] + second)
 """
 
-# Each field is filled anew: S a scalar, V a vector, I an index, J a counter, C a condition, U an array's name.
+# Each field is filled anew: S a scalar, V a vector, I an index, J a counter, C a condition, and
+# U an array's name.
 SCALARS = [
-    "s", "t", "{U}[{I}]", "x[{I}]", "g[{I}, {I}]", "kept[-1]", "g.reshape(-1)[{I}]", "kept[({I}) % len(kept)]",
-    "np.sin({S} * {S})", "np.tanh({S} - {S})", "{S} / (2 + np.cos({S}))", "np.mean({V})",
-    "np.sqrt(1 + {S} ** 2)", "np.tanh({V} @ {V})", "np.sum(np.sin({U}[:{I}]))", "np.max({V} + x)",
-    "np.sum(g[{I}, {I}:]) / n", "({S} if {C} else {S})",
-    "np.mean({V}[places])", "np.sum({U}[x > 0]) / n", "np.where({C} or n > 0, {S}, np.sqrt(-1 - s * s))",
+    "s",
+    "t",
+    "{U}[{I}]",
+    "x[{I}]",
+    "g[{I}, {I}]",
+    "kept[-1]",
+    "g.reshape(-1)[{I}]",
+    "kept[({I}) % len(kept)]",
+    "np.sin({S} * {S})",
+    "np.tanh({S} - {S})",
+    "{S} / (2 + np.cos({S}))",
+    "np.mean({V})",
+    "np.sqrt(1 + {S} ** 2)",
+    "np.tanh({V} @ {V})",
+    "np.sum(np.sin({U}[:{I}]))",
+    "np.max({V} + x)",
+    "np.sum(g[{I}, {I}:]) / n",
+    "({S} if {C} else {S})",
+    "np.mean({V}[places])",
+    "np.sum({U}[x > 0]) / n",
+    "np.where({C} or n > 0, {S}, np.sqrt(-1 - s * s))",
     "np.mean(vmap(lambda k: np.sin({U}[k] * {S}))(places))",
     "np.mean(vmap(lambda k: x[k] * {U}[k - 1] if k > 1 else s)(places))",
     "np.mean(vmap(lambda k: np.sum(np.sin(x[k:] * s)))(places))",
     "checkpoint(lambda a, b: np.sin(a[{I}] * b) * np.mean(a))({V}, {S})",
-]  # fmt: skip
+]
 VECTORS = [
-    "u", "v", "x", "g[{I}]", "g[:, {I}]", "{V}[::-1]", "np.sin({V} * {V})", "np.tanh({V} + {S})",
-    "np.tanh(g @ {V})", "(np.cumsum({V}) / n)", "np.roll({V}, 1)", "np.maximum({V}, 0.1 * x)",
-    "np.where(x > -1e3, {V}, np.log(-1 - u * u))", "vmap(lambda a, b: np.sin(a * b + t))({V}, {V})",
+    "u",
+    "v",
+    "x",
+    "g[{I}]",
+    "g[:, {I}]",
+    "{V}[::-1]",
+    "np.sin({V} * {V})",
+    "np.tanh({V} + {S})",
+    "np.tanh(g @ {V})",
+    "(np.cumsum({V}) / n)",
+    "np.roll({V}, 1)",
+    "np.maximum({V}, 0.1 * x)",
+    "np.where(x > -1e3, {V}, np.log(-1 - u * u))",
+    "vmap(lambda a, b: np.sin(a * b + t))({V}, {V})",
     "vmap(lambda row: np.tanh(row @ {U}), in_axes=1)(g)",
-]  # fmt: skip
+]
 STATEMENTS = [
-    "s = {S}", "t = np.sin(t + {S})", "s, t = t, s", "{U}[{I}] = {S}", "{U}[{I}] += np.sin({S})",
-    "{U}[{I}] *= np.cos({S})", "g[{I}, {I}] = {S}", "g[{I}] = {V}", "g[:, {I}] *= np.cos({V})",
-    "{U}[1:] = np.sin({V}[:-1])", "{U}[:{I}] *= np.cos({S})", "{U}[places] = np.sin({V}[places] + places)",
-    "np.add.at({U}, places, np.sin({V}[places]))", "{U}[x < 0] = {S}", "bump({U}, {I}, {S})",
-    "{U}[:] = np.sin({V})", "{U} = np.sin({V})", "u, v = v, u", "g.reshape(-1)[{I}] += {S}", "g.T[{I}, 1:] = {S}", "kept.append({S})",
+    "s = {S}",
+    "t = np.sin(t + {S})",
+    "s, t = t, s",
+    "{U}[{I}] = {S}",
+    "{U}[{I}] += np.sin({S})",
+    "{U}[{I}] *= np.cos({S})",
+    "g[{I}, {I}] = {S}",
+    "g[{I}] = {V}",
+    "g[:, {I}] *= np.cos({V})",
+    "{U}[1:] = np.sin({V}[:-1])",
+    "{U}[:{I}] *= np.cos({S})",
+    "{U}[places] = np.sin({V}[places] + places)",
+    "np.add.at({U}, places, np.sin({V}[places]))",
+    "{U}[x < 0] = {S}",
+    "bump({U}, {I}, {S})",
+    "{U}[:] = np.sin({V})",
+    "{U} = np.sin({V})",
+    "u, v = v, u",
+    "g.reshape(-1)[{I}] += {S}",
+    "g.T[{I}, 1:] = {S}",
+    "kept.append({S})",
     "t += np.sin(wide[{J}] * wide[{J} + 1] - wide[2 * {J} + 2])",
     "u[0] = np.sqrt(-1 - s * s); u[0] = t",
-]  # fmt: skip
+]
 SIMPLE = {"S": 8, "V": 5}  # so many choices at the start of each list do not nest
 
 
@@ -126,7 +171,7 @@ class Writer:
 
 
 def program(seed):
-    """One program in three has a constant size, so its arrays are small enough to be saved whole."""
+    """One program in three has a constant size, which makes its arrays small."""
     return TEMPLATE.format(body="\n".join(Writer(seed).block(0)), size=["n", "n", 4][seed % 3])
 
 
