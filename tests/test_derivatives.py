@@ -14,7 +14,9 @@ def source(text):
     return "import numpy as np\n" + textwrap.dedent(text).removeprefix("\n")
 
 
-@pytest.mark.parametrize(("first", "end", "how"), [(0, 10, "interpreted"), (21, 23, "optimised")])
+@pytest.mark.parametrize(
+    ("first", "end", "how"), [(0, 10, "interpreted"), (7, 8, "optimised"), (11, 12, "optimised")]
+)
 def test_random_programs(first, end, how):
     done = execute(sys.executable, ROOT / "tests/random/derivatives.py", first, end, how)
     assert done.stdout == "0 failed\n", done.stdout + done.stderr

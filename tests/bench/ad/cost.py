@@ -21,7 +21,7 @@ from harness import Program, prepare, succeeded
 
 # The arguments of each function in inputs.py, at one size and at about ten times the work.
 # saddle is not here: it has only nested searches, and no one function to compare with.
-SIZES = {
+SIZES: dict[str, list[tuple[int, ...]]] = {
     "lse": [(160_000,), (1_280_000,)],
     "llsq": [(128, 1024), (128, 16392)],
     "gmm": [(10, 20, 1000), (50, 32, 1000)],
