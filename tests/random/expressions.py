@@ -25,7 +25,7 @@ from model import (
     type_text,
 )
 
-MAX_RANK = 4
+MAX_RANK, MAX_ATTEMPTS = 4, 12
 UNARY = [
     *("(-{0})", "(~{0})", "({0} ** 2)", "({0} ** 3)", "np.clip({0}, 1, 3)", "np.exp(np.cos({0}))"),
     *(f"np.{name}({{0}})" for name in ("abs", "square", "sign", "floor", "rint", "tanh", "sin")),
@@ -64,18 +64,20 @@ class Scope:
     trips: tuple = ()  # the Dims of the enclosing loops and maps
     in_loop: bool = False
 
+    def lists(self):
+        return {name: value for name, value in vars(self).items() if isinstance(value, list)}
+
     def nested(self, **changes):
-        lists: dict = {
-            name: list(value) for name, value in vars(self).items() if isinstance(value, list)
-        }
-        return replace(self, **lists | changes)
+        copies: dict = {name: list(items) for name, items in self.lists().items()}
+        return replace(self, **copies | changes)
 
 
 class Expressions:
     def __init__(self, rng):
         self.rng = rng
         self.parameters = []
-        self.work = set()  # (trips, shape) of everything that is computed
+        self.work = []  # (trips, shape) of everything that is computed
+        self.degree = rng.choice([2, 3, 3, 3, 4])  # of that work, as a polynomial in the sizes
         self.scope = Scope()
         self.names = [Dim(name) for name in "nmk"[: rng.randint(1, 3)]]
         self.literals = [Dim(str(rng.choice([2, 3, 3, 4, 5, 8, 12, 16, 17, 40])))]
@@ -113,12 +115,16 @@ class Expressions:
         return self.rng.choice(options)
 
     def attempt(self, rules, *arguments):
-        while True:
-            [rule] = self.rng.choices(list(rules), list(rules.values()))
+        """Draws rules until one fits. One that does not leaves no trace."""
+        lists = self.work, self.parameters, *self.scope.lists().values()
+        lengths = list(map(len, lists))
+        for rule in self.rng.choices(list(rules), list(rules.values()), k=MAX_ATTEMPTS):
             try:
                 return rule(*arguments)
             except Unfit:
-                continue
+                for items, length in zip(lists, lengths, strict=True):
+                    del items[length:]
+        raise Unfit
 
     def plain_dim(self):
         return self.choose(self.literals if self.chance(0.2) else self.names)
@@ -137,10 +143,15 @@ class Expressions:
     def axis_of(self, shape):
         return self.choose(range(len(shape)))
 
+    def record_work(self, shape):
+        if sum(dim.root in self.names for dim in self.scope.trips + shape) > self.degree:
+            raise Unfit
+        self.work.append((self.scope.trips, shape))
+
     def expr(self, shape, depth):
         if len(shape) > MAX_RANK:
             raise Unfit
-        self.work.add((self.scope.trips, shape))
+        self.record_work(shape)
         return self.attempt(self.rules, shape, depth - 1) if depth > 0 else self.variable(shape, 0)
 
     def typed(self, shape, dtype, depth):
@@ -210,7 +221,7 @@ class Expressions:
         if not matches or (len(matches) < 3 and self.chance(0.3)):
             name = f"p{len(self.parameters)}"
             matches = [Expr(name, shape, self.choose(self.dtypes), is_view=True)]
-            self.parameters += matches
+            self.parameters.extend(matches)
         return self.choose(matches)
 
     def resize(self, shape, axis, depth):
@@ -283,7 +294,7 @@ class Expressions:
 
     def product(self, shape, depth):
         inner = self.dim()
-        self.work.add((self.scope.trips, (*shape, inner)))
+        self.record_work((*shape, inner))
         if self.chance(0.3):
             return self.einsum(shape, inner, depth)
         if len(shape) < 2:

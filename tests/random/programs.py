@@ -4,7 +4,7 @@ import ast
 import math
 import random
 import textwrap
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 import numpy as np
@@ -198,6 +198,8 @@ class Statements(Expressions):
     def counting(self, dim, **changes):
         """The scope of a loop whose counter stays below `dim`."""
         i = self.fresh("i")
+        if len(self.scope.trips) == 3:
+            raise Unfit
         with self.inside(**{"trips": (*self.scope.trips, dim), "in_loop": True} | changes):
             self.scope.counters.append((i, dim))
             if self.chance(0.25):
@@ -362,9 +364,10 @@ class Statements(Expressions):
         return lines + self.bind(Expr(slope, (), F64))
 
     def program(self):
-        lines = self.block(self.rng.randint(1, 7), self.choose([1, 2, 2, 3]))
-        if not self.scope.variables:
-            lines += self.define(0)
+        lines, length = [], self.rng.randint(2, 16)
+        while len(lines) < length or not self.scope.variables:
+            with suppress(Unfit):
+                lines += self.block(1, self.choose([1, 2, 2, 3]))
         variables = self.scope.variables
         results = [v.text for v in variables if v == variables[-1] or self.chance(0.6)]
         anchors = [Expr(f"{dim.size}s", (dim,), F64) for dim in self.names]
@@ -378,7 +381,7 @@ class Statements(Expressions):
 
         return all(
             product(trips) <= MAX_TRIPS and product(trips + shape) <= MAX_WORK
-            for trips, shape in self.work
+            for trips, shape in set(self.work)
         )
 
     def draw_sizes(self, pool, first_pool=None):
