@@ -2,6 +2,7 @@
 
 import base64
 import json
+import os
 import subprocess
 
 FLAGS = [
@@ -27,6 +28,8 @@ class Browser:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
         )
+        assert self.process.stdin and self.process.stdout
+        self.commands, self.answers = self.process.stdin, self.process.stdout
         self.unread, self.sent, self.session, self.requests = b"", 0, {}, []
         target = self.send("Target.createTarget", url="about:blank")
         self.session = self.send("Target.attachToTarget", flatten=True, **target)
@@ -42,7 +45,7 @@ class Browser:
 
     def receive(self):
         while b"\0" not in self.unread:
-            more = self.process.stdout.read1()
+            more = os.read(self.answers.fileno(), 1 << 16)
             assert more, "Chromium has stopped"
             self.unread += more
         text, self.unread = self.unread.split(b"\0", 1)
@@ -57,8 +60,8 @@ class Browser:
     def send(self, method, **params):
         self.sent += 1
         message = {"id": self.sent, "method": method, "params": params, **self.session}
-        self.process.stdin.write(json.dumps(message).encode() + b"\0")
-        self.process.stdin.flush()
+        self.commands.write(json.dumps(message).encode() + b"\0")
+        self.commands.flush()
         return next(m for m in iter(self.receive, None) if m.get("id") == self.sent)["result"]
 
     def evaluate(self, expression):

@@ -85,6 +85,13 @@ def test_metadata_agrees_with_the_map(dslc, source, stage):
             assert (file, number) == (mapping["source"], mapping["originalLine"])
 
 
+@needs_reader
+def test_ptx_maps_to_both_files(dslc, source):
+    mappings = [mapping for _, mapping in mapped_lines(dslc, source, "ptx") if mapping]
+    assert {mapping["content"] for mapping in mappings} == {MAIN, PARTS}
+    assert any(text_at(mapping) == "np.tanh(x @ w)" for mapping in mappings)
+
+
 def test_stablehlo_keeps_an_awkward_file_name(dslc, source):
     run_stablehlo.verify(dslc("dump", source, "--stage", "stable").stdout)
 

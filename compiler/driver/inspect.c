@@ -29,7 +29,7 @@ static Listing lowered(Context *cx, const Options *options, const Program *progr
     if (form < FORM_LLVM) {
         listing = form == FORM_LOOPS ? backend_loops(backend) : array_ir(cx, program, backend);
     } else {
-        Listing marks = backend_marks(backend);
+        Listing marks = form == FORM_PTX ? backend_loops(backend) : backend_marks(backend);
         Text text = backend_finish(backend, form == FORM_LLVM  ? BACKEND_LLVM
                                             : form == FORM_PTX ? BACKEND_PTX
                                                                : BACKEND_ASSEMBLY);

@@ -1,5 +1,6 @@
 /* Finds the origins of LLVM IR and assembly in their debug information. A discriminator k there
- * stands for the origin and kernel of line k - 1 of `marks`. */
+ * stands for the origin and kernel of line k - 1 of `marks`. PTX has none, and is matched
+ * with the marks by line and column. */
 #pragma once
 
 #include "support/listing.h"
