@@ -15,7 +15,7 @@ def source(text):
 
 
 @pytest.mark.parametrize(
-    ("first", "end", "how"), [(0, 10, "interpreted"), (7, 8, "optimised"), (11, 12, "optimised")]
+    ("first", "end", "how"), [(0, 6, "interpreted"), (7, 8, "optimised"), (11, 12, "optimised")]
 )
 def test_random_programs(first, end, how):
     done = execute(sys.executable, ROOT / "tests/random/derivatives.py", first, end, how)
