@@ -53,7 +53,7 @@ typedef struct {
     LLVMValueRef first;   /* the counter in lane 0 */
     LLVMValueRef mask;    /* NULL when all lanes are on; otherwise at least one is */
     const Guards *guards; /* that have been tested, or NULL */
-    Map uniform;          /* from each of their conditions to its value in all lanes */
+    Map conditions;       /* from a guard's condition to its value: a scalar, if they have been */
     bool is_applied;      /* in a library kernel, whose branches and calls are for rare arguments */
     bool is_rare;         /* the ends of a loop, where size matters more than speed */
     bool is_aligned;      /* as in Loop */

@@ -191,12 +191,32 @@ static void emit_bulk(Emitter *e, const LaneLoop *l, int width, const Memory *re
         LLVMValueRef value;
         fits = LLVMBuildAnd(b, fits, test_guard(e, l, &guard, first, last, &value), "");
         if (guard.condition)
-            map_put(e->cx, &lanes.uniform, guard.condition, value);
+            map_put(e->cx, &lanes.conditions, guard.condition, value);
     }
     l_continue_if(e, fits, after);
     emit_trips(e, l, lanes, reductions);
     LLVMBuildBr(b, bulk);
     l_enter(e, after);
+}
+
+/* A guard's value in each lane, from the gap between its sides in the first. That takes one narrow
+ * comparison instead of several wide ones. NULL if the gap might wrap, or does not move by one. */
+static LLVMValueRef guard_in_lanes(Emitter *e, const LaneLoop *l, const Guard *guard,
+                                   const Lanes *lanes)
+{
+    const Size *gap = size_offset(size_sub(guard->right, guard->left), guard->comparison == OP_LE);
+    const Size *step = lane_stride(l->variation, gap);
+    if (!guard->condition || (guard->comparison != OP_LT && guard->comparison != OP_LE) ||
+        !size_is_tame(gap) || !step || !(size_is(step, 1) || size_is(step, -1)))
+        return NULL;
+    e->lanes.variation = l->variation;
+    LLVMValueRef first = emit_size_at(e, gap, lanes->first);
+    e->lanes.variation = NULL;
+    first = emit_op(e, OP_MAX, DT_I64, LLVM_VALUES(first, l_i64(e, -lanes->width)));
+    first = emit_op(e, OP_MIN, DT_I64, LLVM_VALUES(first, l_i64(e, lanes->width)));
+    return emit_op(e, OP_LT, DT_I32,
+                   LLVM_VALUES(l_ramp(e, 32, 0, (int)-step->constant, lanes->width),
+                               emit_convert(e, first, DT_I64, DT_I32)));
 }
 
 /* After one step it goes to `next`, or repeats if that is NULL. */
@@ -214,6 +234,11 @@ static void emit_edge(Emitter *e, const LaneLoop *l, Lanes lanes, const Memory *
     lanes.mask = emit_op(
         e, OP_LT, DT_I32,
         LLVM_VALUES(l_ramp(e, 32, 0, 1, lanes.width), emit_convert(e, left, DT_I64, DT_I32)));
+    FOR_EACH (guard, l->guards->all) {
+        LLVMValueRef value = l->guards->linear.count ? NULL : guard_in_lanes(e, l, &guard, &lanes);
+        if (value)
+            map_put(e->cx, &lanes.conditions, guard.condition, value);
+    }
     emit_trips(e, l, lanes, reductions);
     LLVMBuildBr(b, next ? next : edge);
     l_enter(e, done);

@@ -45,10 +45,10 @@ LLVMValueRef emit_size(const Emitter *e, const Size *size)
 
 static LLVMValueRef emit_compute(const Emitter *e, const Stmt *stmt)
 {
-    LLVMValueRef uniform = map_get(&e->lanes.uniform, stmt);
+    LLVMValueRef known = map_get(&e->lanes.conditions, stmt);
     const Size *linear = e->lanes.guards ? map_get(&e->lanes.guards->linear, stmt) : NULL;
-    if (uniform || linear)
-        return uniform ? uniform : emit_size(e, linear);
+    if (known || linear)
+        return known ? known : emit_size(e, linear);
     LLVMValueRef operands[3];
     for (int i = 0; i < stmt->operands.count; i++)
         operands[i] = emit_value(e, stmt->operands.at[i]);
@@ -135,8 +135,10 @@ static LLVMValueRef uniform_condition(const Emitter *e, const Stmt *condition)
 {
     if (!varies(e->lanes.variation, condition))
         return emit_value(e, condition);
-    if (condition->kind != STMT_COMPUTE || condition->op != OP_AND || !e->lanes.uniform.count)
-        return map_get(&e->lanes.uniform, condition);
+    if (!e->lanes.guards)
+        return NULL;
+    if (condition->kind != STMT_COMPUTE || condition->op != OP_AND)
+        return map_get(&e->lanes.conditions, condition);
     LLVMValueRef x = uniform_condition(e, condition->operands.at[0]);
     LLVMValueRef y = x ? uniform_condition(e, condition->operands.at[1]) : NULL;
     return y ? LLVMBuildAnd(e->builder, x, y, "") : NULL;

@@ -65,7 +65,8 @@ static bool is_update_of(const Value *value, const Value *base)
         return value->index < op->regions[0]->params.count - 1 &&
                loop_updates_in_place(op, value->index) &&
                is_update_of(op->operands.at[value->index], base);
-    return (op->kind == OP_UPDATE || op->kind == OP_SCATTER || op->kind == OP_CAST_SHAPE) &&
+    return ((op->kind == OP_UPDATE && op_form(op) == FORM_WHOLE) || op->kind == OP_SCATTER ||
+            op->kind == OP_CAST_SHAPE) &&
            is_update_of(op->operands.at[0], base);
 }
 

@@ -13,16 +13,15 @@ int shape_long_axes(const Shape *shape)
     return count;
 }
 
-/* An update of a constant array that covers nearly all of it, so that testing each index costs less
- * than a pass to fill it. */
-static bool is_thin_pad(const Op *op)
+/* Whether an update covers nearly all of its array, so that testing each index costs less than a
+ * pass over the array. */
+static bool has_thin_margins(const Op *op)
 {
     enum { WIDEST_MARGIN = 16 };
-    const Value *base = op->operands.at[0];
     const Window *window = op->attributes.window;
     for (int k = 0; k < window->rank; k++) {
         const WindowAxis *axis = &window->axes[k];
-        const Size *dim = base->shape.dims[k];
+        const Size *dim = op->operands.at[0]->shape.dims[k];
         bool is_thin = axis->step
                            ? size_is(axis->step, 1) &&
                                  size_proves_le(dim, size_offset(axis->length, WIDEST_MARGIN))
@@ -30,9 +29,42 @@ static bool is_thin_pad(const Op *op)
         if (!is_thin || (!size_is_const(axis->start, NULL) && size_is_const(dim, NULL)))
             return false;
     }
+    return true;
+}
+
+static bool is_pad(const Op *op)
+{
+    const Value *base = op->operands.at[0];
     const Op *inner = ir_defined_by(base, OP_UPDATE);
-    return base->shape.rank == 0 || ir_is_splat(base, NULL) ||
-           (inner && op->attributes.accumulate && is_thin_pad(inner));
+    return (base->shape.rank == 0 || ir_is_splat(base, NULL) ||
+            (inner && op->attributes.accumulate && is_pad(inner))) &&
+           has_thin_margins(op);
+}
+
+/* Whether an elementwise formula reads the array of an update at an offset from its window. */
+static bool reads_neighbours(const Op *update, const Value *value, int *budget)
+{
+    const Op *op = value->op;
+    if (!op || op->parent != update->parent || --*budget < 0 ||
+        values_find(op->parent->yields, value) >= 0)
+        return false;
+    if (op->kind == OP_SLICE)
+        return op->operands.at[0] == update->operands.at[0] &&
+               !window_equal(op->attributes.window, update->attributes.window);
+    for (int i = 0; op_is_elementwise(op->kind) && i < op->operands.count; i++)
+        if (reads_neighbours(update, op->operands.at[i], budget))
+            return true;
+    return false;
+}
+
+/* In place, a stencil would need a temporary and a second pass. It is better to write a new array.
+ */
+static bool is_stencil(const Op *op)
+{
+    int budget = 100;
+    const Shape *shape = &op->operands.at[0]->shape;
+    return op->operands.at[1]->shape.rank == shape->rank && shape_const_elements(shape) < 0 &&
+           reads_neighbours(op, op->operands.at[1], &budget) && has_thin_margins(op);
 }
 
 static bool is_short_fold(const Op *op)
@@ -86,7 +118,7 @@ Form op_form(const Op *op)
     case OP_SIZE:
     case OP_GATHER: return FORM_FORMULA;
     case OP_CONST: is_formula = op->attributes.shape.rank == 0; break;
-    case OP_UPDATE: is_formula = is_thin_pad(op); break;
+    case OP_UPDATE: is_formula = is_pad(op) || is_stencil(op); break;
     case OP_CONCAT: is_formula = is_simple_concat(op); break;
     case OP_REDUCE:
     case OP_CONTRACT: is_formula = is_short_fold(op); break;

@@ -5,6 +5,8 @@
     compare.py --size tiny                    results only, against the reference
     compare.py --size tiny --peers all        the peers' results too, and the cost of a call
     compare.py --size odd                     the CPU sizes, each made a little larger and odd
+    compare.py --size large                   about ten times the work
+    compare.py --save FILE                    the timings as JSON too, for summarise.py
     compare.py --binaries DIR --size cuda     GPU timings of programs built elsewhere
 
 A NAME is a benchmark, or a folder of them beside this file. Each folder's cases.py has a class
@@ -27,6 +29,7 @@ import json
 import os
 import runpy
 import shlex
+import shutil
 import statistics
 import sys
 import tempfile
@@ -60,7 +63,8 @@ class Benchmark:
     @property
     def sizes(self):
         odd = tuple(size + 2 | 1 if size > 16 else size for size in self.case.sizes["cpu"])
-        return {"odd": odd} | self.case.sizes
+        first, *rest = self.case.sizes["cpu"]
+        return {"odd": odd, "large": (10 * first, *rest)} | self.case.sizes
 
     def inputs(self, size):
         return self.case.inputs(np.random.default_rng(7), *self.sizes[size])
@@ -190,11 +194,18 @@ def output_of(*command, **options):
     return done.stdout
 
 
+def measure(*command, **options):
+    """The timing that a contestant prints last, with the peak of its resident memory."""
+    with tempfile.NamedTemporaryFile("r") as usage:
+        timer = ["time", "--format=%M", "--output", usage.name] * bool(shutil.which("time"))
+        timing = json.loads(output_of(*timer, *command, **options).splitlines()[-1])
+        return timing | {"peak_kb": int(usage.read() or 0)}
+
+
 def run_peer(options, benchmark, name, out):
     env = os.environ | PEER_ENV | ({"XLA_FLAGS": WHOLE_LOOPS} if name == "jax-whole-loops" else {})
     command = [sys.executable, __file__, benchmark.name, "--cases", benchmark.source.parent]
-    printed = output_of(*command, "--size", options.size, "--peer", name, out, env=env)
-    return json.loads(printed.splitlines()[-1])
+    return measure(*command, "--size", options.size, "--peer", name, out, env=env)
 
 
 def run_ours(options, benchmark, out):
@@ -205,8 +216,7 @@ def run_ours(options, benchmark, out):
         output_of(options.dslc, "build", benchmark.source, "-o", program, *flags)
         build_s = time.perf_counter() - start
     words = argument_words(benchmark.inputs(options.size), out.parent)
-    timing = json.loads(output_of(program, *words, "-o", out, "--bench", 30).splitlines()[-1])
-    return {"first_s": build_s, "median_s": timing["median_s"]}
+    return measure(program, *words, "-o", out, "--bench", 30) | {"first_s": build_s}
 
 
 def compare(options, benchmark, scratch):
@@ -239,7 +249,7 @@ def describe(who, timing):
 
 
 def report(options, benchmarks):
-    ratios, failed = [], []
+    ratios, failed, saved = [], [], {}
     for benchmark in benchmarks:
         with tempfile.TemporaryDirectory() as scratch:
             timings, faults = compare(options, benchmark, Path(scratch))
@@ -248,6 +258,9 @@ def report(options, benchmarks):
         if best and "dslc" in timings:
             ratios.append(best / timings["dslc"]["median_s"])
             cells.append(f"{ratios[-1]:.2f}x the fastest peer")
+        if options.save:
+            saved.setdefault(benchmark.source.parent.name, {})[benchmark.name] = timings
+            options.save.write_text(json.dumps(saved, indent=1))
         failed += [benchmark.name] * bool(faults)
         print(f"{benchmark.name:15}", " | ".join(cells + faults), flush=True)
     mean = statistics.geometric_mean(ratios) if ratios else 0
@@ -264,11 +277,12 @@ def main():
     parser.add_argument("--dslc", default=DSLC)
     parser.add_argument("--build", default="", help="more options for dslc build")
     parser.add_argument("--binaries", type=Path, help="a folder of programs already built")
-    parser.add_argument("--size", choices=["tiny", "odd", "cpu", "cuda"], default="cpu")
+    parser.add_argument("--size", choices=["tiny", "odd", "cpu", "large", "cuda"], default="cpu")
     parser.add_argument("--peers", help="all, none, or names with commas between")
     parser.add_argument("--peers-only", action="store_true", help="leave dslc out")
     parser.add_argument("--cases", type=Path, action="append", help="another folder of benchmarks")
     parser.add_argument("--at-least", type=float, default=0, help="fail under this geometric mean")
+    parser.add_argument("--save", type=Path, help="a JSON file for the timings")
     parser.add_argument("--peer", nargs=2, help=argparse.SUPPRESS)
     options = parser.parse_args()
 

@@ -144,7 +144,12 @@ class kernel_smoother:
 
 
 class pagerank:
-    sizes = {"tiny": (7, 23, 3), "cpu": (50_000, 500_000, 20), "cuda": (2_000_000, 40_000_000, 20)}
+    sizes = {
+        "tiny": (7, 23, 3),
+        "cpu": (50_000, 500_000, 20),
+        "large": (500_000, 5_000_000, 20),
+        "cuda": (2_000_000, 40_000_000, 20),
+    }
     has_loop = True
 
     def inputs(rng, n, e, steps):

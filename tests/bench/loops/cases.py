@@ -6,7 +6,7 @@ from bench.data import image
 
 
 class lu:
-    sizes = {"tiny": (9,), "cpu": (400,)}
+    sizes = {"tiny": (9,), "cpu": (400,), "large": (860,)}
     same_source = True
 
     def inputs(rng, n):
@@ -14,7 +14,7 @@ class lu:
 
 
 class cholesky:
-    sizes = {"tiny": (9,), "cpu": (500,)}
+    sizes = {"tiny": (9,), "cpu": (500,), "large": (1080,)}
     same_source = True
 
     def inputs(rng, n):
@@ -56,7 +56,7 @@ class gauss_seidel:
 
 
 class floyd_warshall:
-    sizes = {"tiny": (9,), "cpu": (400,)}
+    sizes = {"tiny": (9,), "cpu": (400,), "large": (860,)}
     same_source = True
 
     def inputs(rng, n):

@@ -171,7 +171,7 @@ class tridiagonal:
 
 
 class pair_counts:
-    sizes = {"tiny": (19, 5), "cpu": (2000, 100), "cuda": (20_000, 100)}
+    sizes = {"tiny": (19, 5), "cpu": (2000, 100), "large": (6300, 100), "cuda": (20_000, 100)}
     same_source = True
 
     def inputs(rng, n, bins):
@@ -189,7 +189,7 @@ class pair_counts:
 
 
 class wave:
-    sizes = {"tiny": (6, 3), "cpu": (96, 30), "cuda": (512, 30)}
+    sizes = {"tiny": (6, 3), "cpu": (96, 30), "large": (207, 30), "cuda": (512, 30)}
     has_loop = True
 
     def inputs(rng, n, steps):
