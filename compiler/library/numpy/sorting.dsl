@@ -11,14 +11,14 @@ from numpy.shaping import along, moveaxis
 from numpy.types import iinfo, inf, of_width, signedinteger, unsignedinteger
 
 # Up to this length, comparing every pair on vector lanes beats moving elements one by one.
-LONGEST_RANKED = 48
+LONGEST_RANKED = 80
 
 
 def longest_for_network(dtype):
     """Beyond this length a radix sort wins: sooner for few digits, or for slow comparisons."""
     if dtype.itemsize < 4:
         return 2**8
-    return 2**14 if dtype.itemsize == 4 else 2**12 if dtype.kind == "f" else 2**8
+    return 2**16 if dtype.itemsize == 4 else 2**12 if dtype.kind == "f" else 2**8
 
 
 def top_bit(unsigned):
@@ -56,10 +56,14 @@ def bit_length(x):
 
 def placed_by_rank(keys, x):
     """x in the order of the keys, found by counting the elements that go before each."""
-    index = positions(len(keys))
-    earlier = (keys[:, None] < keys) | (keys[:, None] == keys) & (index[:, None] < index)
+    size, counter = len(keys), i64 if keys.dtype == u64 else i32
+    ranks = ir.reduce("add", counter(keys[:, None] < keys), (0,))
+    # Without ties, the ranks are already all different, and have the greatest possible sum.
+    if ir.known(size <= 8) or ir.reduce("add", ranks, (0,)) < size * (size - 1) // 2:
+        index = counter(positions(size))
+        ranks += ir.reduce("add", counter((keys[:, None] == keys) & (index[:, None] < index)), (0,))
     result = filled(x.shape, 0, x.dtype)
-    result[ir.reduce("add", i32(earlier), (0,))] = x
+    result[ranks] = x
     return result
 
 
