@@ -137,10 +137,8 @@ def randint(key, shape, minval, maxval, dtype=None):
     low, high = [ir.asarray(end) for end in (minval, maxval)]
     low, high = [end if end.dtype.kind in "iu" else i64(end) for end in (low, high)]
     if limits.bits < 32:
-        low, high = (
-            clip(i32(low), limits.min, limits.max),
-            clip(i32(high), limits.min, limits.max + 1),
-        )
+        low = clip(i32(low), limits.min, limits.max)
+        high = clip(i32(high), limits.min, limits.max + 1)
         return dtype(randint(key, shape, low, high, i32))
     unsigned = of_width(unsignedinteger, dtype)
     beyond = high > min(limits.max, iinfo(high).max)
@@ -192,10 +190,9 @@ def choice(key, a, shape=(), replace=True, p=None, axis=0):
         ir.check(
             draws <= count, ValueError, f"cannot draw {draws} of {count} items without replacement"
         )
-        order = (
-            permutation(key, count)
-            if p is None
-            else argsort(-(gumbel(key, (count,), p.dtype) + log(p)))
-        )
+        if p is None:
+            order = permutation(key, count)
+        else:
+            order = argsort(-(gumbel(key, (count,), p.dtype) + log(p)))
         picks = ir.reshape(order[:draws], shape)
     return items[at_axis(axis, picks)]

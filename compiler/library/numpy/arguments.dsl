@@ -202,6 +202,11 @@ def with_unit_axes(x, axes):
     return x[tuple([None if k in axes else slice(None) for k in range(x.ndim + len(axes))])]
 
 
+def on_axis(vector, axis, rank):
+    """A view of that rank, with the vector along `axis` and 1 for the other sizes."""
+    return with_unit_axes(vector, [k for k in range(rank) if k != axis])
+
+
 def filled(shape, value, dtype):
     return ir.copy(ir.broadcast_to(ir.asarray(value, dtype), shape))
 

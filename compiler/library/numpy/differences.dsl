@@ -6,12 +6,12 @@ from numpy.arguments import (
     axes_of,
     axis_of,
     choose,
+    on_axis,
     operand,
     replaced,
     require_axes,
     require_rank,
     span,
-    with_unit_axes,
 )
 from numpy.reducing import sum
 from numpy.shaping import moveaxis
@@ -45,7 +45,7 @@ def trapezoid(y, x=None, dx=1.0, axis=-1):
     if x is None:
         widths = operand(dx)
     elif ir.asarray(x).ndim == 1:
-        widths = with_unit_axes(diff(x), [other for other in range(y.ndim) if other != k])
+        widths = on_axis(diff(x), k, y.ndim)
     else:
         widths = diff(x, axis=axis)
     return sum(widths * (span(y, k, 1, None) + span(y, k, None, -1)) / 2.0, k)

@@ -41,9 +41,8 @@ def substitute(t, b, lower, unit_diagonal=False):
         first = done if lower else size - done - width
         end = first + width
         if has_panels(size) and done > 0:
-            behind, ahead = (
-                (done, width) if b.ndim == 1 else (reach(done), min(reach(done), size - done))
-            )
+            behind = done if b.ndim == 1 else reach(done)
+            ahead = width if b.ndim == 1 else min(behind, size - done)
             solved = slice(first - behind, first) if lower else slice(end, end + behind)
             pending = slice(first, first + ahead) if lower else slice(end - ahead, end)
             x[pending] -= t[pending, solved] @ x[solved]
@@ -131,10 +130,8 @@ def cholesky_upper(a):
         if has_panels(size) and first > 0:
             # Half of a product's square on the diagonal is wasted, so its rows are kept few.
             rows = min(reach(first), 4 * PANEL)
-            factored, pending = (
-                slice(first - rows if rows < 4 * PANEL else 0, first),
-                slice(first, first + rows),
-            )
+            factored = slice(first - rows if rows < 4 * PANEL else 0, first)
+            pending = slice(first, first + rows)
             u[pending, first:] -= u[factored, pending].T @ u[factored, first:]
         for j in range(first, end):
             row = u[j, j:] - u[first:j, j] @ u[first:j, j:]
@@ -190,7 +187,6 @@ def householder(a, q_columns):
     for done in panel_starts(count):
         first = max(count - 1, 0) // PANEL * PANEL - done
         end = min(first + PANEL, count)
-        q[first:, first:] = reflected(
-            a[first:, first:end].T, scales[first:end], q[first:, first:], False
-        )
+        columns = a[first:, first:end].T
+        q[first:, first:] = reflected(columns, scales[first:end], q[first:, first:], False)
     return q, triu(a)

@@ -68,9 +68,8 @@ def stack(arrays, axis=0, out=None, *, dtype=None):
     axis = axis_of(axis, ndim(arrays[0]) + 1)
     if any([ndim(x) != ndim(arrays[0]) for x in arrays]):
         raise ValueError("the arrays to stack must have the same shape")
-    return concatenate(
-        [with_unit_axes(ir.asarray(x), [axis]) for x in arrays], axis, out, dtype=dtype
-    )
+    parts = [with_unit_axes(ir.asarray(x), [axis]) for x in arrays]
+    return concatenate(parts, axis, out, dtype=dtype)
 
 
 def each(f, arrays):
@@ -129,27 +128,19 @@ def append(arr, values, axis=None):
 def insert(arr, obj, values, axis=None):
     arr, axis = along(arr, axis)
     place, size = as_integer("the place to insert at", obj), arr.shape[axis]
-    ir.check(
-        (-size <= place) & (place <= size),
-        IndexError,
-        f"index {place} is out of bounds for size {size}",
-    )
+    ir.check(abs(place) <= size, IndexError, f"index {place} is out of bounds for size {size}")
     values = moveaxis(with_rank(ir.asarray(values, arr.dtype), arr.ndim), 0, axis)
     values = ir.broadcast_to(values, replaced(arr.shape, axis, values.shape[axis]))
-    result = ir.concatenate(
-        [span(arr, axis, None, place), values, span(arr, axis, place, None)], axis
-    )
+    parts = [span(arr, axis, None, place), values, span(arr, axis, place, None)]
+    result = ir.concatenate(parts, axis)
     return ir.cast_shape(result, replaced(arr.shape, axis, size + values.shape[axis]))
 
 
 def delete(arr, obj, axis=None):
     arr, axis = along(arr, axis)
     keep = filled((arr.shape[axis],), True, bool)
-    keep[
-        obj
-        if isinstance(obj, slice) or ir.asarray(obj).dtype.kind == "b"
-        else as_indexes("obj", obj)
-    ] = False
+    is_integral = not isinstance(obj, slice) and ir.asarray(obj).dtype.kind != "b"
+    keep[as_indexes("the places to delete", obj) if is_integral else obj] = False
     return arr[at_axis(axis, keep)]
 
 
@@ -236,7 +227,7 @@ def source_places(places, size, mode):
 
 @ir.unchecked
 def padded(x, widths, mode, values):
-    """Fills the margins an axis at a time, so that later axes decide the corners."""
+    """`values` is one constant, or a pair for each axis. Later axes decide the corners."""
     shape = tuple([before + size + after for (before, after), size in zip(widths, x.shape)])
     result = filled(shape, ir.asarray(0 if is_sequence(values) else values), x.dtype)
     result[tuple([slice(before, before + size) for (before, _), size in zip(widths, x.shape)])] = x
@@ -246,12 +237,10 @@ def padded(x, widths, mode, values):
         for start, width, value in zip((-before, size), (before, after), values[axis]):
             if not equals(width, 0):
                 if mode != "constant":
-                    value = result[
-                        at_axis(axis, before + source_places(positions(width) + start, size, mode))
-                    ]
-                result[at_axis(axis, slice(before + start, before + start + width))] = ir.asarray(
-                    value
-                )
+                    sources = source_places(positions(width) + start, size, mode)
+                    value = result[at_axis(axis, before + sources)]
+                margin = slice(before + start, before + start + width)
+                result[at_axis(axis, margin)] = ir.asarray(value)
     return result
 
 
@@ -265,12 +254,8 @@ def pad(array, pad_width, mode="constant", *, constant_values=None, reflect_type
     widths = [as_shape(pair) for pair in pairs("pad_width", pad_width, x.ndim)]
     if mode != "constant":
         for (before, after), size in zip(widths, x.shape):
-            ir.check(
-                (size > 0) | (before + after == 0),
-                ValueError,
-                f'cannot pad an empty axis in mode "{mode}"',
-            )
-    is_uniform = mode == "constant" and ndim(values) == 0
-    return padded(
-        x, widths, mode, values if is_uniform else pairs("constant_values", values, x.ndim)
-    )
+            can_pad = (size > 0) | (before + after == 0)
+            ir.check(can_pad, ValueError, f'cannot pad an empty axis in mode "{mode}"')
+    if mode != "constant" or ndim(values) > 0:
+        values = pairs("constant_values", values, x.ndim)
+    return padded(x, widths, mode, values)

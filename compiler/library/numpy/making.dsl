@@ -10,6 +10,7 @@ from numpy.arguments import (
     dtype_or,
     equals,
     filled,
+    on_axis,
     operand,
     positions,
     promoted,
@@ -17,7 +18,7 @@ from numpy.arguments import (
     require_rank,
     with_unit_axes,
 )
-from numpy.shaping import broadcast_arrays, diagonal, moveaxis, ravel, with_rank
+from numpy.shaping import broadcast_arrays, diagonal, moveaxis, ravel, unstack, with_rank
 from numpy.types import can_cast, nan, ndarray
 
 
@@ -183,9 +184,7 @@ def diag(v, k=0):
     if v.ndim != 1:
         raise ValueError(f"diag needs a vector or a matrix, not an array of dimension {v.ndim}")
     if not equals(k, 0):
-        v = ir.concatenate(
-            [filled((max(k, 0),), 0, v.dtype), v, filled((max(-k, 0),), 0, v.dtype)], 0
-        )
+        v = ir.concatenate([zeros(max(k, 0), v.dtype), v, zeros(max(-k, 0), v.dtype)], 0)
     return ir.elementwise("select", diagonal_numbers(len(v), len(v)) == k, v, v.dtype(0))
 
 
@@ -212,9 +211,7 @@ def meshgrid(*xi, copy=True, sparse=False, indexing="xy"):
     places = list(range(len(xi)))
     if indexing == "xy" and len(xi) > 1:
         places[0], places[1] = 1, 0
-    grids = [
-        with_unit_axes(ravel(x), [k for k in places if k != place]) for x, place in zip(xi, places)
-    ]
+    grids = [on_axis(ravel(x), place, len(xi)) for x, place in zip(xi, places)]
     grids = grids if sparse else broadcast_arrays(*grids)
     return tuple([ir.copy(grid) if copy else grid for grid in grids])
 
@@ -225,7 +222,4 @@ def indices(dimensions, dtype=int):
 
 
 def fromfunction(function, shape, *, dtype=float, **kwargs):
-    shape = as_shape(shape)
-    return function(
-        *[ir.iota(shape, axis, ir.as_dtype(dtype)) for axis in range(len(shape))], **kwargs
-    )
+    return function(*unstack(indices(shape, dtype)), **kwargs)

@@ -20,11 +20,9 @@ def horner(p, x):
 def polyval(p, x):
     p, x = ir.asarray(p), ir.asarray(x)
     require_axes("polyval", p, 1)
-    return (
-        horner(p, x)
-        if is_short(p) or p.ndim > 1
-        else over(x.ndim, lambda point: horner(p, point), x)
-    )
+    if is_short(p) or p.ndim > 1:
+        return horner(p, x)
+    return over(x.ndim, lambda point: horner(p, point), x)
 
 
 def polyder(p, m=1):

@@ -113,9 +113,8 @@ def outer(a, b, out=None):
 def kron(a, b):
     rank = max(ir.asarray(a).ndim, ir.asarray(b).ndim)
     a, b = with_rank(a, rank), with_rank(b, rank)
-    blocks = with_unit_axes(a, list(range(1, 2 * rank, 2))) * with_unit_axes(
-        b, list(range(0, 2 * rank, 2))
-    )
+    axes = list(range(2 * rank))
+    blocks = with_unit_axes(a, axes[1::2]) * with_unit_axes(b, axes[::2])
     return ir.reshape(blocks, tuple([m * n for m, n in zip(a.shape, b.shape)]))
 
 

@@ -15,7 +15,7 @@ from numpy.arithmetic import clip, isfinite, select
 from numpy.indexing import flatnonzero
 from numpy.loops import over
 from numpy.making import linspace
-from numpy.reducing import all, amax, amin, cumsum, sum
+from numpy.reducing import all, amax, amin, cumsum, reduce, sum
 from numpy.shaping import moveaxis, ravel
 from numpy.sorting import argsort, lexsort, sort
 
@@ -153,9 +153,8 @@ def histogram(a, bins=10, range=None, density=None, weights=None):
         require_rank("the weights of histogram", ir.asarray(weights), ir.asarray(a).ndim)
         weights = ravel(ir.broadcast_to(ir.asarray(weights), ir.asarray(a).shape))
     a, count = ravel(a), len(edges) - 1
-    found = (
-        even_bins(a, edges) if ir.asarray(bins).ndim == 0 else searchsorted(edges, a, "right") - 1
-    )
+    is_even = ir.asarray(bins).ndim == 0
+    found = even_bins(a, edges) if is_even else searchsorted(edges, a, "right") - 1
     places = select((a >= edges[0]) & (a <= edges[count]), clip(found, 0, count - 1), count)
     totals = ir.copy(tally(count + 1, places, 1 if weights is None else weights)[:-1])
     return totals / f64(edges[1:] - edges[:-1]) / sum(totals) if density else totals, edges
@@ -168,9 +167,7 @@ def run_starts(ordered, equal_nan):
     """Whether each row of a sorted array differs from the one before."""
     before, after = ordered[:-1], ordered[1:]
     differs = (before != after) & (before == before) if equal_nan else before != after
-    differs = (
-        ir.reduce("or", differs, tuple(range(1, ordered.ndim))) if ordered.ndim > 1 else differs
-    )
+    differs = reduce("or", differs, tuple(range(1, ordered.ndim)))
     first = filled((min(len(ordered), 1),), True, bool)
     return ir.cast_shape(ir.concatenate([first, differs], 0), ordered.shape[:1])
 
@@ -211,14 +208,12 @@ def found_by_flags(element, tests, low, high):
     return flags[select((element >= low) & (element <= high), element - low, len(flags) - 1)]
 
 
+@ir.unchecked
 def found_by_search(element, tests):
     if len(tests) == 0:
         return filled(element.shape, False, bool)
     table = sort(tests)
-    return (
-        ir.unchecked(lambda: table[clip(searchsorted(table, element), None, len(table) - 1)])()
-        == element
-    )
+    return table[clip(searchsorted(table, element), None, len(table) - 1)] == element
 
 
 def isin(element, test_elements, assume_unique=False, invert=False):
@@ -231,9 +226,10 @@ def isin(element, test_elements, assume_unique=False, invert=False):
         element, tests = i64(element), i64(tests)
         low, high = ir.reduce("min", tests, (0,)), ir.reduce("max", tests, (0,))
         dense = 0 <= f64(high) - f64(low) < 8 * (element.size + len(tests))
-        found = (
-            found_by_flags(element, tests, low, high) if dense else found_by_search(element, tests)
-        )
+        if dense:
+            found = found_by_flags(element, tests, low, high)
+        else:
+            found = found_by_search(element, tests)
     return ~found if invert else found
 
 

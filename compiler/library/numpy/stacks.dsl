@@ -28,15 +28,12 @@ def each_system(f, name, a, b):
     a, b = promoted(as_inexact(a), as_inexact(b))
     a = as_square(name, a)
     require_axes(name, b, 1)
-    size = ir.same_size(
-        a.shape[-1], b.shape[-2 if b.ndim > 1 else 0], "the rows of the matrix and the right side"
-    )
+    rows = b.shape[-2 if b.ndim > 1 else 0]
+    size = ir.same_size(a.shape[-1], rows, "the rows of the matrix and the right side")
     core = (size,) + b.shape[-2:][1:]
     stack = ir.broadcast_shapes(a.shape[:-2], b.shape[:-2])
-    b = ir.cast_shape(b, b.shape[:-2] + core)
-    return over(
-        len(stack), f, ir.broadcast_to(a, stack + (size, size)), ir.broadcast_to(b, stack + core)
-    )
+    b = ir.broadcast_to(ir.cast_shape(b, b.shape[:-2] + core), stack + core)
+    return over(len(stack), f, ir.broadcast_to(a, stack + (size, size)), b)
 
 
 def solve(a, b):

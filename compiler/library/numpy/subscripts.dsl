@@ -25,9 +25,8 @@ def result_labels(term, used):
     """The labels after the arrow, or those that NumPy chooses if there is none."""
     batch = batch_labels(len(distinct([label for label in used if len(label) > 1])))
     if term is None:
-        return batch + sorted(
-            [label for label in used if len(label) == 1 and used.count(label) == 1]
-        )
+        letters = [label for label in used if label not in batch]
+        return batch + sorted([letter for letter in letters if letters.count(letter) == 1])
     if batch and "..." not in term:
         raise ValueError('the result of this einsum needs "..." for the broadcast axes')
     labels = labels_of(term, len(term.replace("...", "")) + len(batch))
@@ -52,9 +51,8 @@ def diagonals(x, labels):
                 ir.same_size(
                     x.shape[axes[0]], x.shape[k], f'the sizes of einsum subscript "{label}"'
                 )
-            x = moveaxis(x, axes, list(range(len(axes))))[
-                (positions(x.shape[axes[0]]),) * len(axes)
-            ]
+            x = moveaxis(x, axes, list(range(len(axes))))
+            x = x[(positions(len(x)),) * len(axes)]
             labels = [label] + [other for other in labels if other != label]
     return x, labels
 
@@ -98,11 +96,8 @@ def contract_all(terms, sizes, result):
         return arranged(terms[0][0], terms[0][1], result)
     pair = cheapest_pair(terms, sizes)
     (a, a_labels), (b, b_labels) = terms[pair[0]], terms[pair[1]]
-    kept = [
-        label
-        for label in distinct(needed_beyond(terms, pair, result))
-        if label in a_labels + b_labels
-    ]
+    needed = distinct(needed_beyond(terms, pair, result))
+    kept = [label for label in needed if label in a_labels + b_labels]
     others = [term for k, term in enumerate(terms) if k not in pair]
     return contract_all([(contract(a, a_labels, b, b_labels, kept), kept)] + others, sizes, result)
 
@@ -120,9 +115,7 @@ def einsum(subscripts, *operands, out=None, dtype=None, optimize=False):
         )
     arrays = promoted(*[ir.asarray(x, dtype_or(dtype, None)) for x in operands])
     labels = [labels_of(term, x.ndim) for term, x in zip(inputs, arrays)]
-    result = result_labels(
-        sides[1] if len(sides) > 1 else None, [label for term in labels for label in term]
-    )
+    result = result_labels(sides[1] if len(sides) > 1 else None, sum(labels, []))
     if len(arrays) == 1 and len(result) == arrays[0].ndim:
         return deliver(arranged(arrays[0], labels[0], result), out)
     terms = [diagonals(x, term) for x, term in zip(arrays, labels)]

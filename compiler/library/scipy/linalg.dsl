@@ -23,13 +23,11 @@ def solve_triangular(
     def solve_one(t, b):
         if not unit_diagonal:
             _matrices.require_invertible(t)
-        return _matrices.solve_triangle(
-            t.T if transposed else t, b, bool(lower) != transposed, unit_diagonal
-        )
+        t = t.T if transposed else t
+        return _matrices.solve_triangle(t, b, bool(lower) != transposed, unit_diagonal)
 
-    return _stacks.each_system(
-        solve_one, "solve_triangular", _input(a, check_finite), _input(b, check_finite)
-    )
+    a, b = _input(a, check_finite), _input(b, check_finite)
+    return _stacks.each_system(solve_one, "solve_triangular", a, b)
 
 
 def cho_solve(c_and_lower, b, overwrite_b=False, check_finite=True):
@@ -39,9 +37,8 @@ def cho_solve(c_and_lower, b, overwrite_b=False, check_finite=True):
         low = factor if lower else factor.T
         return _matrices.solve_triangle(low.T, _matrices.solve_triangle(low, b, True), False)
 
-    return _stacks.each_system(
-        solve_one, "cho_solve", _input(c, check_finite), _input(b, check_finite)
-    )
+    c, b = _input(c, check_finite), _input(b, check_finite)
+    return _stacks.each_system(solve_one, "cho_solve", c, b)
 
 
 def cholesky(a, lower=False, overwrite_a=False, check_finite=True):
