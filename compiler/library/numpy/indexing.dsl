@@ -9,12 +9,13 @@ from numpy.arguments import (
     choose,
     deliver,
     filled,
+    on_axis,
     operand,
     positions,
     product,
     promoted,
+    replaced,
     require_axes,
-    with_unit_axes,
 )
 from numpy.arithmetic import clip, select, truth
 from numpy.making import diagonal_numbers
@@ -109,9 +110,8 @@ def index_along(arr, indices, axis):
     indices = as_indexes("indices", indices)
     if indices.ndim != arr.ndim:
         raise ValueError(f"the indices have dimension {indices.ndim}, but the array has {arr.ndim}")
-    axes = list(range(arr.ndim))
-    every = [with_unit_axes(positions(arr.shape[k]), axes[:k] + axes[k + 1 :]) for k in axes]
-    return tuple([indices if k == axis else every[k] for k in axes])
+    every = [on_axis(positions(size), k, arr.ndim) for k, size in enumerate(arr.shape)]
+    return replaced(every, axis, indices)
 
 
 def take_along_axis(arr, indices, axis=-1):
@@ -126,22 +126,18 @@ def put_along_axis(arr, indices, values, axis):
 
 
 def copyto(dst, src, where=True):
-    deliver(
-        ir.asarray(src, ir.result_type(dst, src)) if ir.is_weak(src) else ir.asarray(src),
-        dst,
-        where,
-    )
+    deliver(ir.asarray(src, ir.result_type(dst, src) if ir.is_weak(src) else None), dst, where)
+
+
+def require_within(indices, size):
+    is_within = (indices >= 0) & (indices < size)
+    ir.check(is_within, ValueError, f"an index is out of bounds for size {size}")
 
 
 def unravel_index(indices, shape, order="C"):
     choose("order", order, ("C", "F"))
     indices, shape = as_indexes("indices", indices), as_shape(shape)
-    total = product(shape)
-    ir.check(
-        (indices >= 0) & (indices < total),
-        ValueError,
-        f"an index is out of bounds for size {total}",
-    )
+    require_within(indices, product(shape))
     coordinates = []
     for size in shape[::-1] if order == "C" else shape:
         coordinates.append(indices % size)
@@ -157,18 +153,15 @@ def ravel_multi_index(multi_index, dims):
     flat = 0
     for axis, size in enumerate(dims):
         index = as_indexes("indices", multi_index[axis])
-        ir.check(
-            (index >= 0) & (index < size), ValueError, f"an index is out of bounds for size {size}"
-        )
+        require_within(index, size)
         flat = flat * size + index
     return flat
 
 
 def ix_(*args):
-    axes = list(range(len(args)))
     vectors = [ir.asarray(x) for x in args]
     vectors = [flatnonzero(x) if x.dtype.kind == "b" else as_indexes("indices", x) for x in vectors]
-    return tuple([with_unit_axes(vectors[k], axes[:k] + axes[k + 1 :]) for k in axes])
+    return tuple([on_axis(vector, k, len(args)) for k, vector in enumerate(vectors)])
 
 
 def diag_indices(n, ndim=2):

@@ -16,9 +16,8 @@ def over(count, f, *xs):
 def apply_along_axis(func1d, axis, arr, *args, **kwargs):
     arr = ir.asarray(arr)
     axis, others = axis_of(axis, arr.ndim), arr.ndim - 1
-    results = over(
-        others, lambda row: ir.asarray(func1d(row, *args, **kwargs)), moveaxis(arr, axis, -1)
-    )
+    rows = moveaxis(arr, axis, -1)
+    results = over(others, lambda row: ir.asarray(func1d(row, *args, **kwargs)), rows)
     added = list(range(others, results.ndim))
     return moveaxis(results, added, [k - others + axis for k in added])
 
@@ -31,9 +30,8 @@ def running(combine, x, identity):
         total = x[i] if identity is None and i == 0 else combine(total, x[i])
         return total, total
 
-    return ir.scan(len(x), filled(x.shape[1:], 0 if identity is None else identity, x.dtype), step)[
-        1
-    ]
+    start = filled(x.shape[1:], 0 if identity is None else identity, x.dtype)
+    return ir.scan(len(x), start, step)[1]
 
 
 def accumulate(combine, x, axis, identity=None, is_associative=False):

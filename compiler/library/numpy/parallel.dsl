@@ -19,7 +19,7 @@ def first_where(low, high, test):
 
 @ir.unchecked
 def in_blocks(scan, combine, x, levels=2):
-    """scan(x) for a vector and an associative `combine`: each block's own, after those before it."""
+    """scan(x) for a vector and an associative `combine`: each block after those before it."""
     if levels == 0:
         return scan(x)
     length = min(max(len(x), 1), BLOCK)

@@ -50,7 +50,7 @@ def pick(rows, places):
 def with_ranks(rows, first, last):
     """The elements that sorting each row would put at two neighbouring places."""
     skipped = 0
-    if rows.ndim == 1 and first.ndim == 0 and len(rows) >= 8 * SAMPLES:
+    if not ir.on_gpu() and rows.ndim == 1 and first.ndim == 0 and len(rows) >= 8 * SAMPLES:
         rows, skipped = narrowed(rows, first, last)
     rows = sort(rows)
     return pick(rows, first - skipped), pick(rows, last - skipped)

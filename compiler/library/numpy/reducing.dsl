@@ -14,8 +14,6 @@ from numpy.arguments import (
     filled,
     flat_positions,
     product,
-    replaced,
-    span,
     with_unit_axes,
 )
 from numpy.arithmetic import isclose, maximum, minimum, select, sqrt, truth
@@ -23,7 +21,7 @@ from numpy.loops import accumulate
 from numpy.shaping import diagonal, moveaxis, ravel, with_rank
 from numpy.types import iinfo, inf, nan
 
-BLOCK = 4096
+BLOCK = 4096  # elements, in the search for the place of an extreme
 
 
 def reduced_axes(a, axis):
@@ -36,11 +34,9 @@ def reduce(name, a, axes):
         name = {"add": "or", "max": "or", "mul": "and", "min": "and"}.get(name, name)
     if not axes:
         return ir.copy(a)
-    return (
-        multiply_over(a, axes)
-        if name == "mul" and a.dtype.kind == "f"
-        else ir.reduce(name, a, axes)
-    )
+    if name == "mul" and a.dtype.kind == "f":
+        return multiply_over(a, axes)
+    return ir.reduce(name, a, axes)
 
 
 def finish(result, axes, keepdims, out=None):
@@ -56,9 +52,8 @@ def masked(a, where, neutral):
 def widened(a, dtype):
     """The terms of a sum or product, where integers count in 64 bits."""
     a = ir.asarray(a)
-    return ir.asarray(
-        a, dtype_or(dtype, {"b": i64, "i": i64, "u": u64, "f": a.dtype}[a.dtype.kind])
-    )
+    wide = {"b": i64, "i": i64, "u": u64, "f": a.dtype}[a.dtype.kind]
+    return ir.asarray(a, dtype_or(dtype, wide))
 
 
 def sum(a, axis=None, dtype=None, out=None, keepdims=False, initial=None, where=True):
@@ -75,11 +70,9 @@ def prod(a, axis=None, dtype=None, out=None, keepdims=False, initial=None, where
     return finish(total if initial is None else total * a.dtype(initial), axes, keepdims, out)
 
 
-def products_before(x, axis):
-    ones = filled(replaced(x.shape, axis, 1), 1, x.dtype)
-    return ir.cast_shape(
-        span(ir.concatenate([ones, cumprod(x, axis)], axis), axis, None, -1), x.shape
-    )
+def products_before(x):
+    ones = filled((1,) + x.shape[1:], 1, x.dtype)
+    return ir.cast_shape(ir.concatenate([ones, cumprod(x, 0)], 0)[:-1], x.shape)
 
 
 def multiply_over(a, axes):
@@ -92,7 +85,7 @@ def multiply_over(a, axes):
     @multiply.defjvp
     def multiply_jvp(primals, tangents):
         x = primals[0]
-        others = products_before(x, 0) * products_before(x[::-1], 0)[::-1]
+        others = products_before(x) * products_before(x[::-1])[::-1]
         return multiply(x), ir.reduce("add", others * tangents[0], (0,))
 
     for axis in axes[::-1]:
@@ -207,18 +200,14 @@ def trace(a, offset=0, axis1=0, axis2=1, dtype=None, out=None):
 def selected_count(a, axes, keepdims, where):
     if equals(where, True):
         return element_count(a, axes)
-    return ir.asarray(
-        count_nonzero(ir.broadcast_to(truth(where), a.shape), axes, keepdims=keepdims), a.dtype
-    )
+    return a.dtype(count_nonzero(ir.broadcast_to(truth(where), a.shape), axes, keepdims=keepdims))
 
 
 def mean(a, axis=None, dtype=None, out=None, keepdims=False, *, where=True):
     a = as_inexact(a) if dtype is None else widened(a, dtype)
     axes = reduced_axes(a, axis)
     total = as_inexact(sum(a, axes, a.dtype, None, keepdims, None, where))
-    return deliver(
-        ir.asarray(total / selected_count(as_inexact(a), axes, keepdims, where), a.dtype), out
-    )
+    return deliver(a.dtype(total / selected_count(as_inexact(a), axes, keepdims, where)), out)
 
 
 def var(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False, *, where=True, correction=None):
@@ -229,17 +218,15 @@ def var(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False, *, where=Tru
         raise ValueError("ddof= and correction= mean the same, and cannot both be given")
     axes = reduced_axes(a, axis)
     gap = a - mean(a, axes, keepdims=True, where=where)
-    freedom = selected_count(a, axes, keepdims, where) - (
-        ddof if correction is None else correction
-    )
+    ddof = ddof if correction is None else correction
+    freedom = selected_count(a, axes, keepdims, where) - ddof
     total = sum(gap * gap, axes, keepdims=keepdims, where=where)
     return deliver(total / a.dtype(maximum(freedom, 0)), out)
 
 
 def std(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False, *, where=True, correction=None):
-    return deliver(
-        sqrt(var(a, axis, dtype, None, ddof, keepdims, where=where, correction=correction)), out
-    )
+    variance = var(a, axis, dtype, None, ddof, keepdims, where=where, correction=correction)
+    return deliver(sqrt(variance), out)
 
 
 # Running results
@@ -252,7 +239,7 @@ def running_operand(a, axis, dtype):
 
 def cumsum(a, axis=None, dtype=None, out=None):
     a, axis = running_operand(a, axis, dtype)
-    return deliver(accumulate(lambda x, y: x + y, a, axis, -0.0, True), out)
+    return deliver(accumulate(lambda x, y: x + y, a, axis, -0.0, is_associative=True), out)
 
 
 def cumprod(a, axis=None, dtype=None, out=None):
@@ -261,6 +248,8 @@ def cumprod(a, axis=None, dtype=None, out=None):
 
 
 # Skipping NaN
+
+NEVER_WINS = {"max": -inf, "min": inf}
 
 
 def present(a):
@@ -296,9 +285,8 @@ def nanvar(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False, *, where=
     a, where = ir.asarray(a), present(a) & where
     result = var(a, axis, dtype, None, ddof, keepdims, where=where)
     if a.dtype.kind == "f":
-        result = select(
-            selected_count(a, reduced_axes(a, axis), keepdims, where) > ddof, result, nan
-        )
+        count = selected_count(a, reduced_axes(a, axis), keepdims, where)
+        result = select(count > ddof, result, nan)
     return deliver(result, out)
 
 
@@ -307,9 +295,7 @@ def nanstd(a, axis=None, dtype=None, out=None, ddof=0, keepdims=False, *, where=
 
 
 def extreme_present(name, a, axis, out, keepdims):
-    result = extreme(
-        name, without_nan(a, -inf if name == "max" else inf), axis, None, keepdims, None, True
-    )
+    result = extreme(name, without_nan(a, NEVER_WINS[name]), axis, None, keepdims, None, True)
     if result.dtype.kind == "f":
         result = select(any(present(a), axis, keepdims=keepdims), result, nan)
     return deliver(result, out)
@@ -326,9 +312,7 @@ def nanmin(a, axis=None, out=None, keepdims=False):
 def place_of_extreme_present(name, a, axis, out, keepdims):
     a = ir.asarray(a)
     ir.check(any(a == a, axis), ValueError, f"nanarg{name} found no element that is not NaN")
-    return place_of_extreme(
-        name, without_nan(a, -inf if name == "max" else inf), axis, out, keepdims
-    )
+    return place_of_extreme(name, without_nan(a, NEVER_WINS[name]), axis, out, keepdims)
 
 
 def nanargmax(a, axis=None, out=None, *, keepdims=False):
