@@ -70,7 +70,8 @@ def test_scipy_and_dask_examples(user):
 
 def test_manual_and_completion_know_every_option(user, prefix):
     def complete(line):
-        script = 'source "$0"; COMP_WORDS=("$@") COMP_CWORD=$(($# - 1)); _dslc dslc; echo "${COMPREPLY[@]}"'
+        script = 'source "$0"; COMP_WORDS=("$@") COMP_CWORD=$(($# - 1)); _dslc dslc; '
+        script += 'echo "${COMPREPLY[@]}"'
         completion = prefix / "share/bash-completion/completions/dslc"
         return user.execute("bash", "-c", script, completion, *line.split()).stdout.split()
 
