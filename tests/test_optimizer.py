@@ -144,3 +144,23 @@ def test_narrow_integers_are_searched_and_used_as_indexes_as_they_are(optimized)
     assert not {"check", "select"} & set(names(ops))
     ops = optimized("x: u8[n]", "return np.max(x.astype(np.int64))")
     assert names(ops).index("reduce") < names(ops).index("convert")
+
+
+def test_functions_around_a_recurrence_become_maps(optimized):
+    ops = optimized(
+        "x: f64[n]",
+        """
+        level, total = 1.0, 0.0
+        for v in x:
+            level = 0.9 * level + np.exp(v)
+            total += np.log(level)
+        return level, total""",
+    )
+    kinds = [op.strip().split("(")[0] for op in ops]
+    assert [k for k in kinds if k in ("map", "for", "apply")] == [
+        "map",
+        "apply",
+        "for",
+        "map",
+        "apply",
+    ]

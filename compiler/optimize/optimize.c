@@ -18,6 +18,7 @@ static const struct {
     {"replacing idioms", replace_idioms},
     {"stacking rows", stack_rows},
     {"batching maps", batch_maps},
+    {"distributing loops", distribute_loops},
     {"replacing idioms in batches", replace_idioms},
     {"ordering reads first", order_reads_first},
 };

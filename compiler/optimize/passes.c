@@ -45,6 +45,7 @@ int swept_window(Context *cx, const Op *loop, const Window *window, Window *swep
 typedef struct {
     LoopRule rule;
     bool changed;
+    bool skips_maps;
 } LoopRewriter;
 
 static bool becomes_rows(const Op *loop, int index, const Map *stacked)
@@ -86,6 +87,12 @@ static bool offer_loop(Cloner *c, Builder *b, const Op *op)
     LoopRewriter *rewriter = c->state;
     if (!is_loop(op))
         return false;
+    if (op->kind == OP_MAP && rewriter->skips_maps) {
+        c->rewrite = NULL;
+        clone_op(c, b, op);
+        c->rewrite = offer_loop;
+        return true;
+    }
     Op draft = draft_loop(c, b, op, NULL);
     Values results = {0};
     if (rewriter->rule(b, &draft, &results))
@@ -105,14 +112,24 @@ bool has_loop(const Region *region)
     return false;
 }
 
-const Function *rewrite_loops(Context *cx, const Function *function, LoopRule rule)
+static const Function *rewrite_with(Context *cx, const Function *function, LoopRewriter rewriter)
 {
     if (!has_loop(function->body))
         return function;
-    LoopRewriter rewriter = {.rule = rule};
+
     Cloner c = {.cx = cx, .rewrite = offer_loop, .state = &rewriter};
     const Function *rewritten = clone_function(&c, function);
     return rewriter.changed ? rewritten : function;
+}
+
+const Function *rewrite_loops(Context *cx, const Function *function, LoopRule rule)
+{
+    return rewrite_with(cx, function, (LoopRewriter){.rule = rule});
+}
+
+const Function *rewrite_loops_outside_maps(Context *cx, const Function *function, LoopRule rule)
+{
+    return rewrite_with(cx, function, (LoopRewriter){.rule = rule, .skips_maps = true});
 }
 
 bool shape_is_tiny(const Shape *shape)

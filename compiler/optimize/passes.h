@@ -16,6 +16,7 @@ const Function *carry_elements(Context *cx, const Function *function);
 const Function *find_matrix_products(Context *cx, const Function *function);
 const Function *stack_rows(Context *cx, const Function *function);
 const Function *batch_maps(Context *cx, const Function *function);
+const Function *distribute_loops(Context *cx, const Function *function);
 const Function *replace_idioms(Context *cx, const Function *function);
 const Function *order_reads_first(Context *cx, const Function *function);
 
@@ -37,6 +38,7 @@ bool has_loop(const Region *region);
 typedef bool (*LoopRule)(Builder *b, const Op *loop, Values *results);
 /* Offers each loop to the rule, inner ones first. */
 const Function *rewrite_loops(Context *cx, const Function *function, LoopRule rule);
+const Function *rewrite_loops_outside_maps(Context *cx, const Function *function, LoopRule rule);
 
 /* Clones a loop and gives its results. Each carried value whose parameter is in `stacked`, which
  * may be NULL, is no longer carried: its yields are stacked instead. */
