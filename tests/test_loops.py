@@ -1,4 +1,4 @@
-"""The shape of the loop IR: what is fused, what has a buffer, and what runs on lanes and threads."""
+"""The shape of the loop IR: fusion, buffers, lanes and threads."""
 
 import re
 

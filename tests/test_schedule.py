@@ -27,12 +27,20 @@ PROGRAMS = {
     return e / e.sum(axis=2, keepdims=True), (e * a).sum(axis=(0, 1))""",
     "products in tiles": """
     a = x[:9, None, :40] + x[:, :40]
-    return np.tanh(a @ a[:, :30].transpose(0, 2, 1)).sum(axis=2), np.abs(x @ x[:70].T).max(axis=1)""",
+    batched = np.tanh(a @ a[:, :30].transpose(0, 2, 1))
+    return batched.sum(axis=2), np.abs(x @ x[:70].T).max(axis=1)""",
     "merged axes": """
     a = np.exp(x[:, :9, None] - x[:, None, :7])
     return a.reshape(1, n, -1).max(axis=2), a.sum(axis=2)""",
     "packed operands": "return np.abs(x[:40, None] - x[:70]).sum(axis=2)",
-    "recurrences by row": "return (np.cumsum(x * 2, axis=1) - np.maximum.accumulate(x, axis=1)).min(axis=1)",
+    "recurrences by row": """
+    return (np.cumsum(x * 2, axis=1) - np.maximum.accumulate(x, axis=1)).min(axis=1)""",
+    "stencils": """
+    u = x.copy()
+    for _ in range(3):
+        u[1:-1, 1:] += u[2:, :-1] - u[:-2, 1:]
+        u[0] = 1
+    return u""",
     "scattered totals": """
     counts = np.zeros(16)
     sums = np.zeros(50)

@@ -56,9 +56,6 @@ void note_storage(Lowering *l, const Storage *storage, const char *what);
 
 void lower_rows(Lowering *l, const LoopBuilder *b, const Kernel *kernel);
 
-/* Records, for dumps, what kind of memory a storage has. */
-void note_storage(Lowering *l, const Storage *storage, const char *what);
-
 /* ---- tiles.c ---- */
 
 void lower_tiles(Lowering *l, const LoopBuilder *b, const Kernel *kernel);
