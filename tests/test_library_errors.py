@@ -18,6 +18,7 @@ REFUSED = [
     ("np.zeros(3, np.float16)", "half precision"),
     ("np.sqrt(j.astype(np.uint8))", "half precision"),
     ("np.random.rand(3)", "random.normal(random.key(0), shape)"),
+    ('np.loadtxt("data.csv")', "make the data a parameter"),
     ('np.pad(v, 1, "median")', 'use one of: "constant", "edge"'),
     ('np.percentile(v, 5, method="hazen")', "method=hazen is not supported"),
     ('np.zeros((2, 2), order="F")', "order=F is not supported"),

@@ -108,5 +108,18 @@ def __getattr__(name):
         raise NotImplementedError(
             f"np.{name} is not supported", "nest a loop over a range for each axis"
         )
+    if name in ("load", "loadtxt", "genfromtxt", "fromfile"):
+        raise NotImplementedError(
+            f"a program cannot read files (np.{name})",
+            "make the data a parameter of the entry, and name the file on the command line",
+        )
+    if name in ("save", "savez", "savez_compressed", "savetxt"):
+        raise NotImplementedError(
+            f"a program cannot write files (np.{name})", "return the array, and run with -o FILE"
+        )
+    if name in ("seterr", "errstate"):
+        raise NotImplementedError(
+            f"np.{name} is not supported", "remove it: floating-point operations never warn"
+        )
     if name == "trapz":
         raise AttributeError("NumPy 2 has no np.trapz", "use np.trapezoid")
