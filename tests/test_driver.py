@@ -9,7 +9,7 @@ import subprocess
 import time
 
 import pytest
-from harness import DSLC
+from harness import DSLC, ROOT
 
 SCALE = "def main(x: f64[n], k: int = 2):\n    return k * x\n"
 
@@ -152,6 +152,14 @@ def test_builds_are_reproducible(dslc):
         for name in ("first", "second"):
             dslc("build", source, "--emit", kind, "-o", name)
         assert (dslc.path / "first").read_bytes() == (dslc.path / "second").read_bytes()
+
+
+def test_a_build_is_the_same_on_any_number_of_threads(dslc):
+    source, outputs = ROOT / "tests/bench/workloads/mlp.dsl", set()
+    for threads in ("1", "3"):
+        dslc("build", source, "-g", "-o", "out", env=os.environ | {"DSL_THREADS": threads})
+        outputs.add((dslc.path / "out").read_bytes())
+    assert len(outputs) == 1
 
 
 def test_failures_keep_the_old_output(dslc, scratch):

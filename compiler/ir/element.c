@@ -101,6 +101,11 @@ static Range symbol_range(const Atom *symbol, long double largest)
     return (Range){low, is_count ? largest : ANY_I64.high};
 }
 
+bool ir_symbol_is_bounded(const Atom *symbol)
+{
+    return symbol_range(symbol, LARGEST_COUNT).high <= LARGEST_COUNT;
+}
+
 static Range atom_range(const Atom *atom, long double largest)
 {
     if (atom->kind == ATOM_SYMBOL)

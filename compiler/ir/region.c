@@ -1,4 +1,5 @@
 /* Regions and functions under construction, and the link between i64 scalars and sizes. */
+#include "ir/element.h"
 #include "ir/infer.h"
 
 Builder ir_begin(const Builder *b)
@@ -123,6 +124,42 @@ static bool is_manageable(const Size *size, int depth)
     return fits;
 }
 
+typedef enum { BOUNDED, UNBOUNDED_BELOW, UNBOUNDED_ABOVE, UNBOUNDED } Reach;
+
+/* Towards which ends of i64 a scalar may go. */
+static Reach reach_of(Context *cx, Value *value, int depth)
+{
+    enum { DEEPEST = 6 };
+    const Op *op = value->op;
+    if (op && op->kind == OP_SIZE)
+        return BOUNDED;
+    bool is_bounded = true;
+    FOR_EACH (symbol, ir_size_of(cx, value)->symbols)
+        is_bounded &= ir_symbol_is_bounded(symbol);
+    if (is_bounded || !op || depth == DEEPEST || op->operands.count != 2 ||
+        op_info(op->kind)->class != CLASS_ARITHMETIC)
+        return is_bounded ? BOUNDED : UNBOUNDED;
+    Reach x = reach_of(cx, op->operands.at[0], depth + 1),
+          y = reach_of(cx, op->operands.at[1], depth + 1);
+    if (op->kind == OP_MIN || op->kind == OP_MAX)
+        return (x & y) | ((x | y) & (op->kind == OP_MIN ? UNBOUNDED_BELOW : UNBOUNDED_ABOVE));
+    if (op->kind == OP_FLOORDIV)
+        return x;
+    return x == BOUNDED && y == BOUNDED ? BOUNDED : UNBOUNDED;
+}
+
+/* The algebra would prove that max(k, 0) + 1 is positive, although it wraps for the largest k. Of
+ * k + 1 it can prove nothing, so that is harmless. */
+static bool would_mislead(Context *cx, const Op *op)
+{
+    bool has_one_sided = false;
+    FOR_EACH (operand, op->operands) {
+        Reach reach = reach_of(cx, operand, 0);
+        has_one_sided |= reach == UNBOUNDED_BELOW || reach == UNBOUNDED_ABOVE;
+    }
+    return has_one_sided;
+}
+
 static const Size *arithmetic_size(Context *cx, const Op *op)
 {
     static const Size *(*const binary[OP_COUNT])(const Size *, const Size *) = {
@@ -131,6 +168,10 @@ static const Size *arithmetic_size(Context *cx, const Op *op)
     };
     if (op->kind == OP_CONST)
         return size_const(cx, op->attributes.data[0].i);
+    bool can_wrap =
+        op->kind == OP_ADD || op->kind == OP_SUB || op->kind == OP_MUL || op->kind == OP_NEG;
+    if (can_wrap && would_mislead(cx, op))
+        return NULL;
     if (op->kind == OP_NEG)
         return size_scale(ir_size_of(cx, op->operands.at[0]), -1);
     if (!binary[op->kind])

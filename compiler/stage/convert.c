@@ -5,6 +5,7 @@
 #include "stage/array.h"
 #include "stage/broadcast.h"
 #include "stage/builtins.h"
+#include "stage/extent.h"
 #include "stage/iterate.h"
 #include "stage/list.h"
 #include "stage/number.h"
@@ -322,6 +323,7 @@ const Size *expect_size(Stager *st, Object *object, const char *what)
 Shape expect_shape(Stager *st, Object *object)
 {
     Shape shape = {0};
+    bool is_computed = false;
     Objects dims = is_scalar(st, object) ? objects_concat(st->cx, OBJECTS(object), (Objects){0})
                                          : expect_items(st, object, "a shape");
     FOR_EACH (dim, dims) {
@@ -330,7 +332,11 @@ Shape expect_shape(Stager *st, Object *object)
             require(st, sizes_ordered(st, size_const(st->cx, 0), size), FAULT_VALUE,
                     "a size cannot be negative, and this is {}", VALUES(ir_size(&st->at.b, size)));
         shape_push(st, &shape, size_positive_part(size));
+        is_computed |= is_constant_number(dim) ? !size_is(size, 1)
+                                               : !ir_defined_by(value_of(st, dim), OP_SIZE);
     }
+    if (is_computed)
+        require_modest_shape(st, &shape);
     return shape;
 }
 

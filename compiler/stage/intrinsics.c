@@ -6,6 +6,7 @@
 #include "stage/broadcast.h"
 #include "stage/builtins.h"
 #include "stage/convert.h"
+#include "stage/extent.h"
 #include "stage/index.h"
 #include "stage/list.h"
 #include "stage/loop.h"
@@ -356,7 +357,8 @@ static Object *intrinsic_concatenate(Stager *st, Object *const arg[])
                           string_printf(
                               st->cx, "the sizes along axis %d of the arrays that are joined", k));
     }
-    return array_computed(st, ir_concat(&st->at.b, parts, axis), arrays);
+    return array_computed(st, with_simple_length(st, ir_concat(&st->at.b, parts, axis), axis),
+                          arrays);
 }
 
 static Object *intrinsic_reduce(Stager *st, Object *const arg[])

@@ -398,6 +398,11 @@ static void finish_entry(Staging *s, Object *result)
     Entry *entry = s->entry;
     move_to(st, result_span(s->closure->syntax));
     Tree tree = tree_flatten(st, as_annotated_number(s, result));
+    enum { MOST_RESULTS = 4096 }; /* each is a parameter of a C function */
+    if (tree.leaves.count > MOST_RESULTS)
+        refuse(st, "limit", "join them in an array, with np.array or np.stack",
+               "an entry can have at most %d results, and this has %d", MOST_RESULTS,
+               tree.leaves.count);
     entry->result_count = tree.leaves.count;
     entry->result_tree = result_tree(st, tree.structure, &tree, &(int){0});
     Values yields = values_concat(st->cx, tree.leaves, NO_VALUES);

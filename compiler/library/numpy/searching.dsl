@@ -100,7 +100,7 @@ def bincount(x, weights=None, minlength=0):
     x = as_indexes("the argument of bincount", x)
     require_rank("bincount", x, 1)
     ir.check(amin(x, initial=0) >= 0, ValueError, "the argument of bincount must not be negative")
-    size = max(ir.weak(amax(x, initial=-1)) + 1, as_size(minlength))
+    size = max(min(ir.weak(amax(x, initial=-1)), 2**62) + 1, as_size(minlength))
     if weights is None:
         return tally(size, x, 1)
     weights = ir.asarray(weights, f64)
