@@ -4,6 +4,7 @@
 # make test        lint, unit tests and the rest; `make lint FILES="a.c b.py"` checks some files
 # make format      rewrites the sources as lint wants them
 # make sanitize    tests again, with dslc and the programs that it builds under sanitizers
+# make fuzz        runs libFuzzer on the compiler and on the parsers of arguments, for FUZZ_SECONDS each
 # make bench       times dslc beside JAX, PyTorch and Numba
 # make gpu-bundle  packs programs for a GPU, and a script that checks and times them, into build/gpu-bundle
 # make install     into PREFIX (/usr/local); also uninstall
@@ -76,7 +77,7 @@ RUNTIME_COPIES := runtime/dsl.h runtime/shared.map $(wildcard runtime/core/*.h r
 RUNTIME := $(addprefix $(BUILD)/,runtime/libdsl.a runtime/runner.o $(RUNTIME_COPIES))
 UNITS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 
-.PHONY: all objects llvm clean cross demo venv test units sanitize lint format bench gpu-bundle install uninstall dist
+.PHONY: all objects llvm clean cross demo venv test units sanitize fuzz lint format bench gpu-bundle install uninstall dist
 
 all: $(BUILD)/dslc $(RUNTIME)
 
@@ -187,6 +188,24 @@ sanitize: venv
 $(BUILD)/objects/runtime/core/workspace.o: override RUNTIME_CFLAGS += -fno-sanitize=address
 sanitize: export ASAN_OPTIONS = detect_leaks=0:allocator_may_return_null=1:exitcode=70
 sanitize: export UBSAN_OPTIONS = print_stacktrace=1:exitcode=70
+
+# Findings and the growing corpora stay in $(BUILD)/fuzz. The compiler recurses, so it needs stack.
+FUZZ_SECONDS ?= 600
+FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
+FUZZED := -O1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all -Wno-error
+FUZZING = -max_total_time=$(FUZZ_SECONDS) -timeout=60 -rss_limit_mb=4096 -detect_leaks=0
+
+fuzz: llvm
+	$(MAKE) BUILD=$(BUILD)/fuzz CC=$(LLVM_TOOLS)/clang CFLAGS="$(FUZZED)" RUNTIME_CFLAGS="$(FUZZED)" \
+		$(FUZZERS:$(BUILD)/%=$(BUILD)/fuzz/%)
+	cd $(BUILD)/fuzz && mkdir -p sources arguments && ulimit -s hard && \
+		export ASAN_OPTIONS=allocator_may_return_null=1:detect_stack_use_after_return=0 && \
+		tests/fuzz/arguments $(FUZZING) -max_len=400 arguments && \
+		tests/fuzz/source $(FUZZING) -max_len=1200 sources $(CURDIR)/tests/programs
+
+$(FUZZERS): $(BUILD)/%: $(BUILD)/objects/%.o $(ARCHIVES)
+	mkdir -p $(@D)
+	$(CC) $(CFLAGS) -fsanitize=fuzzer $(LDFLAGS) $^ $(LIBRARIES) -o $@
 
 bench: all venv
 	$(PYTHON) -m pip install --quiet --disable-pip-version-check -r tests/bench/requirements.txt

@@ -1,8 +1,5 @@
-/* A libFuzzer target for what built programs parse: literals, .npy files and tables.
- *
- *     clang -std=gnu17 -D_GNU_SOURCE -Iruntime -g -O1 -fsanitize=fuzzer,address,undefined \
- *         tests/fuzz/arguments.c $(find runtime/core runtime/runner -name '*.c' ! -name main.c) \
- *         -lcsv -lminizip -lz -o fuzz && ./fuzz -max_len=400 -max_total_time=600
+/* A libFuzzer target for what built programs parse: literals, .npy files and tables. `make fuzz`
+ * runs it.
  *
  * The first byte of an input chooses the parser and the element type. */
 #include "core/format.h"
