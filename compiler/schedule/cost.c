@@ -58,6 +58,7 @@ typedef struct {
     const Variation *variation;
     const Guards *guards;
     int widest_float, widest_in_memory; /* in bytes */
+    int64_t private_bytes;              /* on the stack, for each lane */
     bool has_loops, has_applies;
     int lanes;
 } Candidate;
@@ -73,6 +74,9 @@ static void measure(void *state, Stmt *stmt)
     Candidate *c = state;
     c->has_loops |= stmt->loop != NULL;
     c->has_applies |= stmt->kind == STMT_APPLY;
+    const Buffer *declared = stmt->kind == STMT_DECLARE ? stmt->accesses.at[0].buffer : NULL;
+    if (declared && declared->kind == BUFFER_LOCAL && varies(c->variation, declared))
+        c->private_bytes += declared->elements * dtype_bytes(declared->dtype);
     int bytes = dtype_bytes(stmt->dtype);
     bool in_memory =
         stmt->accesses.count && stmt->accesses.at[0].shape.rank && stride_of(c, stmt->accesses.at);
@@ -189,7 +193,7 @@ static double choose_in_block(Context *cx, const Block *block, const Processor *
 
 static double choose_in_loop(Context *cx, Stmt *stmt, const Processor *processor)
 {
-    enum { SHORTEST_RECURRENCE = 4, FOLD_LANES = 8, SET_UP = 4 };
+    enum { SHORTEST_RECURRENCE = 4, FOLD_LANES = 8, SET_UP = 4, MOST_STACK_BYTES = 1 << 18 };
     Loop *loop = stmt->loop;
     double trips = guess_trips(loop), trip = 1 + choose_in_block(cx, stmt->blocks[0], processor);
     if ((!loop->independent || loop->reductions.count) && trip < SHORTEST_RECURRENCE)
@@ -208,6 +212,8 @@ static double choose_in_loop(Context *cx, Stmt *stmt, const Processor *processor
     block_walk(stmt->blocks[0], measure, &c);
     int bytes = c.widest_float ? c.widest_float : c.widest_in_memory ? c.widest_in_memory : 4;
     c.lanes = processor->vector_bytes / (bytes < 2 ? 2 : bytes);
+    if (c.private_bytes * c.lanes > MOST_STACK_BYTES)
+        return trips * trip;
     /* An unknown count also ends in a masked vector, and a branch that is hard to predict. */
     double vectors =
         (double)(int64_t)((trips + c.lanes - 1) / c.lanes) + !size_is_const(loop->count, NULL);
