@@ -140,3 +140,7 @@ def test_each_level_fills_its_registers(dslc, cpu, register):
     text = dslc.dump("def main(x: f32[n], y: f32[n]): return x * y + x", "asm", "--cpu", cpu)
     assert re.search(rf"mulps.*%{register}", text)
     assert "fmadd" not in text
+
+
+def test_a_reshaped_result_is_written_in_its_place(loops):
+    assert not allocations(loops("def main(x: f64[n], k: int): return np.tile(x, k)"))

@@ -109,10 +109,14 @@ static bool try_to_take(Analysis *a, const Op *taker, Value *value)
         return false;
 
     const Op *op = value->region == a->plan->region ? value->op : NULL;
-    if (op && op_is_alias(op) && !(taker && taker->kind == OP_IF)) {
+    if (op && op_is_alias(op) && !facts->must_store && !(taker && taker->kind == OP_IF)) {
+        /* A reshape that merges axes needs its operand in memory anyway. */
+        Facts *inner = facts_of(a, op->operands.at[0]);
+        if (inner && op_merges_axes(op))
+            inner->must_store = true;
         if (!try_to_take(a, taker, op->operands.at[0]))
             return false;
-    } else if (op && (op_form(op) == FORM_VIEW || op->kind == OP_CONST)) {
+    } else if (op && ((op_form(op) == FORM_VIEW && !facts->must_store) || op->kind == OP_CONST)) {
         return false;
     } else {
         facts->must_store = true;
