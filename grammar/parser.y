@@ -135,7 +135,7 @@ simple:
     { $$ = NEW_STMT(p, AST_ASSIGN, @$, .assign = {{0}, $3, $5}); APPEND($$->assign.targets, $1); }
 | "import" modules      { $$ = NEW_STMT(p, AST_IMPORT, @$, .import.names = $2); }
 | "from" dotted_name "import" imported
-    { $$ = NEW_STMT(p, AST_IMPORT_FROM, @$, .import = {$2, @2, $4}); }
+    { $$ = NEW_STMT(p, AST_IMPORT_FROM, @$, .import = {$2, $4}); }
 | "from" dots
     { syntax_refuse(p, @2, "relative imports", "`import other` finds other.dsl beside this file"); }
 | "raise"
@@ -332,7 +332,7 @@ arithmetic:
 
 primary:
   atom
-| primary '.' NAME          { $$ = NEW_EXPR(p, AST_ATTRIBUTE, @$, .attribute = {$1, $3, @3}); }
+| primary '.' NAME          { $$ = NEW_EXPR(p, AST_ATTRIBUTE, @$, .attribute = {$1, $3}); }
 | primary arguments         { $$ = build_call(p, @$, $1, $2); }
 | primary '[' indexes comma ']'
     { $$ = NEW_EXPR(p, AST_SUBSCRIPT, @$, .subscript = {$1, build_index(p, BETWEEN(@3, @4), $3, $4)}); }

@@ -210,7 +210,6 @@ struct AstExpr {
         struct {
             AstExpr *object;
             const char *name;
-            Span name_span;
         } attribute;
         struct {
             AstExpr *object, *index;
@@ -288,7 +287,6 @@ struct AstStmt {
         AstFunction *function;
         struct {
             const char *module; /* dotted */
-            Span module_span;
             AstAliases names;
         } import;
     };

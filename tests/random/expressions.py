@@ -199,6 +199,18 @@ class Expressions:
     def element(self, array):
         return array.moved(f"{{0}}[{', '.join(map(self.position, array.shape))}]", ())
 
+    def counted_element(self, counters):
+        """An element for each value of some counters, indexed plainly or by arithmetic."""
+        names, dims = zip(*counters, strict=True)
+        if len(dims) != 2 or self.chance(0.7):
+            return self.expr(dims, 0).moved(f"{{0}}[{', '.join(names)}]", ())
+        i, j = names
+        if self.chance(0.5):
+            return self.expr(dims, 0).moved(f"{{0}}.ravel()[{i} * {dims[1].size} + {j}]", ())
+        index = self.choose([f"{i} + {j}", f"{i} + {j}", f"{i} - {j}", f"{i} + {j} + 2"])
+        parts = (self.expr((dim,), 0) for dim in dims)
+        return apply("np.concatenate([{0}, {1}])", dims[:1], *parts).moved(f"{{0}}[{index}]", ())
+
     # The rules. Each takes a shape and the depth of its operands.
 
     def variable(self, shape, depth):
