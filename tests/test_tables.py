@@ -130,6 +130,7 @@ def test_numbers_round_as_in_python(read, form):
         ("", "", "no rows of numbers"),
         ("1,2\n".encode("utf-16"), "", "UTF-16"),
         ("x,y\n1,2\n", ":z", "no column named 'z'; the header has 'x', 'y'"),
+        ("1,2\n3,4\n", ":1", "the table has no header"),
         ("1,2\n", ":z", "the table has no header"),
         ("x,x\n1,2\n", ":x", "two columns are named 'x'"),
         ("k,x\na,1\nb,oops\n", ":x", "row 3, column 2 ('x'): 'oops'"),

@@ -9,7 +9,7 @@
 #include "driver/link.h"
 #include "driver/pipeline.h"
 #include "driver/python.h"
-#include "driver/workspace.h"
+#include "driver/scratch.h"
 #include "support/report.h"
 #include "support/words.h"
 
@@ -74,7 +74,7 @@ static void run(Session *s)
     }
     const char *path = executable(s);
     int file = open(path, O_RDONLY | O_CLOEXEC);
-    workspace_clear();
+    scratch_clear();
     vec_push(s->cx, &words, NULL);
     pthread_sigmask(SIG_SETMASK, s->signal_mask, NULL);
     fexecve(file, (char **)words.at, environ);
@@ -168,7 +168,7 @@ int commands_run(Context *cx, Strings words, const sigset_t *signal_mask)
     const Diagnostic *error = diag_try(cx, carry_out, &session);
     if (!error)
         return session.status;
-    workspace_clear();
+    scratch_clear();
     fputs(report_diagnostic(cx, error, report_style(&session.options)), stderr);
     return string_equal(error->kind, USAGE_ERROR) ? EXIT_USAGE : EXIT_FAULT;
 }

@@ -1,7 +1,7 @@
 /* An output is written under a hidden name in its own folder, and then renamed. */
 #include "driver/files.h"
 
-#include "driver/workspace.h"
+#include "driver/scratch.h"
 #include "support/diagnostic.h"
 
 #include <errno.h>
@@ -103,7 +103,7 @@ static const char *write_hidden(Context *cx, const Output *output)
     mode_t mask = umask(0);
     umask(mask);
     const char *hidden;
-    int file = workspace_create_in(cx, folder_of(cx, resolved(cx, output->path)), &hidden);
+    int file = scratch_create_in(cx, folder_of(cx, resolved(cx, output->path)), &hidden);
     if (file >= 0)
         fchmod(file, (output->is_executable ? 0777 : 0666) & ~mask);
     file_write_and_close(cx, file, output->contents, output->path);
@@ -113,7 +113,7 @@ static const char *write_hidden(Context *cx, const Output *output)
 void files_replace(Context *cx, Outputs outputs, const Program *program)
 {
     /* A closed pipe ends the process, so streams are written while there is nothing to remove. */
-    workspace_clear();
+    scratch_clear();
     Outputs files = {0};
     FOR_EACH (output, outputs) {
         if (!output.path) {

@@ -1,8 +1,8 @@
-/* Tools see only paths in the workspace and beside dslc, never one that the user chose. */
+/* Tools see only paths in the scratch folder and beside dslc, never one that the user chose. */
 #include "driver/link.h"
 
 #include "driver/files.h"
-#include "driver/workspace.h"
+#include "driver/scratch.h"
 #include "support/words.h"
 
 #include <stdlib.h>
@@ -27,10 +27,10 @@ static const char *core_runtime(Context *cx, const Options *options)
 static const char *link_with(Context *cx, const Options *options, Objects objects,
                              Strings arguments)
 {
-    const char *product = workspace_path(cx, "linked");
+    const char *product = scratch_path(cx, "linked");
     Strings command = STRINGS(c_compiler(cx, options), "-o", product);
     for (int i = 0; i < objects.count; i++)
-        vec_push(cx, &command, workspace_file(cx, string_printf(cx, "code%d.o", i), objects.at[i]));
+        vec_push(cx, &command, scratch_file(cx, string_printf(cx, "code%d.o", i), objects.at[i]));
     strings_append(cx, &command, arguments);
     strings_append(
         cx, &command,
@@ -38,7 +38,7 @@ static const char *link_with(Context *cx, const Options *options, Objects object
 #ifdef DSL_SANITIZE
     vec_push(cx, &command, "-fsanitize=address,undefined");
 #endif
-    workspace_run(cx, command, "dslc links with `cc`, or with the C compiler that DSLC_CC names");
+    scratch_run(cx, command, "dslc links with `cc`, or with the C compiler that DSLC_CC names");
     return product;
 }
 
@@ -54,9 +54,9 @@ const char *link_executable(Context *cx, const Options *options, Objects objects
 
 const char *link_static_library(Context *cx, const Options *options, Text object)
 {
-    const char *product = workspace_file(cx, "library.a", file_read(cx, core_runtime(cx, options)));
-    workspace_run(cx, STRINGS("ar", "qsD", product, workspace_file(cx, "code.o", object)),
-                  "`ar` is in the package binutils");
+    const char *product = scratch_file(cx, "library.a", file_read(cx, core_runtime(cx, options)));
+    scratch_run(cx, STRINGS("ar", "qsD", product, scratch_file(cx, "code.o", object)),
+                "`ar` is in the package binutils");
     return product;
 }
 
@@ -75,10 +75,10 @@ const char *link_plugin(Context *cx, const Options *options, Objects objects, St
 
 const char *link_cubin(Context *cx, const Options *options, Text ptx)
 {
-    const char *product = workspace_path(cx, "kernels.cubin");
-    workspace_run(cx,
-                  STRINGS("ptxas", "--generate-line-info", "--gpu-name", options->gpu, "-o",
-                          product, workspace_file(cx, "kernels.ptx", ptx)),
-                  "a cubin needs `ptxas` on the PATH: install the CUDA toolkit, or emit ptx");
+    const char *product = scratch_path(cx, "kernels.cubin");
+    scratch_run(cx,
+                STRINGS("ptxas", "--generate-line-info", "--gpu-name", options->gpu, "-o", product,
+                        scratch_file(cx, "kernels.ptx", ptx)),
+                "a cubin needs `ptxas` on the PATH: install the CUDA toolkit, or emit ptx");
     return product;
 }

@@ -4,7 +4,7 @@
 #include "driver/options.h"
 #include "llvm/backend.h"
 
-/* Each gives the path of its product, which is in the workspace. */
+/* Each gives the path of its product, which is in the scratch folder. */
 const char *link_executable(Context *cx, const Options *options, Objects objects);
 const char *link_static_library(Context *cx, const Options *options, Text object);
 const char *link_shared_library(Context *cx, const Options *options, Objects objects);

@@ -1,7 +1,7 @@
 /* The compiler recurses over programs, so it runs on a thread with a large stack. The first thread
  * only waits for an interrupt, which it can then clean up after with no signal handler's limits. */
 #include "driver/commands.h"
-#include "driver/workspace.h"
+#include "driver/scratch.h"
 
 #include <malloc.h>
 #include <pthread.h>
@@ -66,7 +66,7 @@ int main(int argc, char **argv)
     mallopt(M_TOP_PAD, FIRST_HEAP_BYTES);
     signal(SIGXFSZ, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);
-    atexit(workspace_clear);
+    atexit(scratch_clear);
 
     Invocation invocation = {.words = {(const char **)argv + 1, argc - 1, 0}};
     sigset_t awaited = interrupts();
@@ -85,7 +85,7 @@ int main(int argc, char **argv)
 
     int interrupt;
     sigwait(&awaited, &interrupt);
-    workspace_abandon();
+    scratch_abandon();
     pthread_sigmask(SIG_UNBLOCK, &awaited, NULL);
     raise(interrupt);
     _exit(EXIT_FAULT);

@@ -3,7 +3,7 @@
 
 #include "driver/link.h"
 #include "driver/pipeline.h"
-#include "driver/workspace.h"
+#include "driver/scratch.h"
 #include "ir/entry.h"
 #include "support/diagnostic.h"
 #include "support/words.h"
@@ -91,8 +91,8 @@ static const char *numpy_signature(Context *cx, const Entry *entry)
 /* The lines that `question` prints. */
 static Strings ask_interpreter(Context *cx, const char *python)
 {
-    Text answer = workspace_run(cx, STRINGS(python, "-c", question),
-                                "name a Python that has NumPy with --python");
+    Text answer = scratch_run(cx, STRINGS(python, "-c", question),
+                              "name a Python that has NumPy with --python");
     Strings lines = {0};
     for (char *rest = answer.chars; rest && *rest;)
         vec_push(cx, &lines, strsep(&rest, "\n"));

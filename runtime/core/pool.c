@@ -7,6 +7,7 @@
  *
  * A thread reads a loop's task only while it holds one of its chunks. That keeps the loop alive,
  * so a thread that is late for one loop merely takes part in the next. */
+#include "core/clock.h"
 #include "core/context.h"
 
 #include <pthread.h>
@@ -14,7 +15,6 @@
 #include <semaphore.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <time.h>
 
 enum {
     MAX_THREADS = 1024,
@@ -68,13 +68,6 @@ static void watch_forks(void)
     pthread_atfork(NULL, NULL, count_fork);
 }
 
-static int64_t nanoseconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000000000 + now.tv_nsec;
-}
-
 static void relax(void)
 {
 #if defined(__x86_64__)
@@ -96,7 +89,7 @@ static void await(Member *self, bool (*is_ready)(Member *))
         }
         if (waited > SPIN_NANOSECONDS)
             sched_yield();
-        int64_t now = nanoseconds();
+        int64_t now = dsl_nanoseconds();
         start = start ? start : now;
         waited = now - start;
     }

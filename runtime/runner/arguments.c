@@ -211,7 +211,8 @@ static dsl_array load_table(Reader *r, const Source *source, const dsl_parameter
     if (height > 1 && width > 1 && rank == 1)
         runner_fail(session, STATUS_FAULT,
                     "the table has %" PRId64 " rows and %" PRId64 " columns, but the parameter "
-                    "takes one column\nhint: pick it by its header, as in %s:NAME",
+                    "takes one column\nhint: pick it by its header, as in %s:NAME; add a header if "
+                    "there is none",
                     height, width, source->path);
     if (height == 1 || width == 1) {
         table.rank = rank == 1 || height * width > 1;

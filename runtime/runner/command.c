@@ -87,7 +87,9 @@ Command runner_parse_command(Session *session, const dsl_module *module, int arg
         else if (strcmp(word, "--profile") == 0)
             command.wants_profile = true;
         else
-            runner_fail(session, STATUS_USAGE, "unknown option %s\nhint: --help lists the options",
+            runner_fail(session, STATUS_USAGE,
+                        "unknown option %s\nhint: a parameter is given as name=VALUE; --help lists "
+                        "the options",
                         runner_quote(session, word, strlen(word)));
     }
     if (entry || !command.wants_help)

@@ -1,5 +1,6 @@
 /* Makes the call: binds the sizes, places the values where the code runs, calls it once or many
  * times, and collects the results. */
+#include "core/clock.h"
 #include "cuda/mirror.h"
 #include "runner/command.h"
 #include "runner/profile.h"
@@ -7,7 +8,6 @@
 #include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 /* Long enough for new threads to settle on cores of their own. */
 static const double WARM_UP_SECONDS = 0.05;
@@ -116,13 +116,11 @@ static void collect_results(Execution *e)
 static double call_once(Execution *e)
 {
     const dsl_variant *variant = e->call->variant;
-    struct timespec start, stop;
-    clock_gettime(CLOCK_MONOTONIC, &start);
+    int64_t start = dsl_nanoseconds();
     dsl_worker *worker = begin(e);
     int status = variant->call(worker, e->sizes, e->placed, variant->user);
     end(e, e->gpu && !status ? dsl_gpu_fetch(worker, NULL, NULL, 0) : status);
-    clock_gettime(CLOCK_MONOTONIC, &stop);
-    return (double)(stop.tv_sec - start.tv_sec) + (double)(stop.tv_nsec - start.tv_nsec) * 1e-9;
+    return (double)(dsl_nanoseconds() - start) * 1e-9;
 }
 
 static int compare_times(const void *a, const void *b)

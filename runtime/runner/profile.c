@@ -1,37 +1,30 @@
 /* Sites are timed. A line's time is an estimate, since the lines of a kernel are fused. */
 #include "runner/profile.h"
 
+#include "core/clock.h"
 #include "cuda/abi.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 bool runner_is_profiling;
 static dsl_context *gpu_context;
 static int64_t latest_charge;
 static ProfileSite end_of_sites, *charged_sites = &end_of_sites;
 
-static int64_t now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec * 1000000000 + time.tv_nsec;
-}
-
 void runner_profile_begin(dsl_context *context)
 {
     gpu_context = context;
     runner_is_profiling = true;
-    latest_charge = now();
+    latest_charge = dsl_nanoseconds();
 }
 
 void runner_charge(ProfileSite *site, int64_t bytes)
 {
     if (gpu_context)
         dsl_gpu_drain(gpu_context);
-    int64_t time = now();
+    int64_t time = dsl_nanoseconds();
     site->nanoseconds += time - latest_charge;
     latest_charge = time;
     if (bytes >= 0) {
@@ -119,11 +112,11 @@ static void write_source(const ProfileSite *site, FILE *out)
 
 static void write_kernels(const Table *table, double total, FILE *out)
 {
-    fprintf(out, "%-12s %10s %6s %8s %10s %7s  %-8s  %s\n", "kernel", "ms", "%", "runs", "MB moved",
+    fprintf(out, "%-18s %10s %6s %8s %10s %7s  %-8s  %s\n", "kernel", "ms", "%", "runs", "MB moved",
             "GB/s", "pass", "source");
     for (size_t i = 0; i < table->count; i++) {
         const Row *row = &table->rows[i];
-        fprintf(out, "%-12s %10.4f %6.1f %8.0f ", row->name, row->milliseconds,
+        fprintf(out, "%-18s %10.4f %6.1f %8.0f ", row->name, row->milliseconds,
                 100 * row->milliseconds / total, row->runs);
         if (row->bytes > 0 && row->milliseconds > 0)
             fprintf(out, "%10.3f %7.1f  ", row->bytes * 1e-6,

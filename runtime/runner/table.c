@@ -356,7 +356,8 @@ static bool find_picked_data(Table *t, const Sample *sample)
         const char *lacking = first_missing_name(t, rows);
         Census census = take_census(t, rows);
         bool is_data = !rows->is_comment && census.numbers && !is_title(rows, &census, sample);
-        if (!lacking && (!t->width || !(is_data || rows->is_comment))) {
+        bool could_be_header = rows->is_comment || census.numbers < rows->filled;
+        if (!lacking && could_be_header && (!t->width || !(is_data || rows->is_comment))) {
             adopt_header(t);
         } else if (t->width && !rows->is_comment) {
             return true;

@@ -1,5 +1,5 @@
 /* Whatever is made is recorded under the same hold of the lock, so an interrupt finds all of it. */
-#include "driver/workspace.h"
+#include "driver/scratch.h"
 
 #include "driver/files.h"
 #include "support/diagnostic.h"
@@ -38,7 +38,7 @@ static const char *folder_path(Context *cx)
     return private_folder;
 }
 
-const char *workspace_path(Context *cx, const char *name)
+const char *scratch_path(Context *cx, const char *name)
 {
     return string_printf(cx, "%s/%s", folder_path(cx), name);
 }
@@ -53,14 +53,14 @@ static int create(Context *cx, const char *path)
     return file;
 }
 
-const char *workspace_file(Context *cx, const char *name, Text contents)
+const char *scratch_file(Context *cx, const char *name, Text contents)
 {
-    const char *path = workspace_path(cx, name);
+    const char *path = scratch_path(cx, name);
     file_write_and_close(cx, create(cx, path), contents, path);
     return path;
 }
 
-int workspace_create_in(Context *cx, const char *folder, const char **path)
+int scratch_create_in(Context *cx, const char *folder, const char **path)
 {
     char *pattern = (char *)string_printf(cx, "%s/.dslc-XXXXXX", folder);
     pthread_mutex_lock(&lock);
@@ -124,10 +124,9 @@ static bool child_succeeds(void)
     return reaped && status == 0;
 }
 
-Text workspace_run(Context *cx, Strings command, const char *hint)
+Text scratch_run(Context *cx, Strings command, const char *hint)
 {
-    const char *output_path = workspace_path(cx, "output"),
-               *errors_path = workspace_path(cx, "errors");
+    const char *output_path = scratch_path(cx, "output"), *errors_path = scratch_path(cx, "errors");
     int output = create(cx, output_path), errors = create(cx, errors_path);
     int error = start_child(cx, command, output, errors);
     close(output);
@@ -161,14 +160,14 @@ static void remove_files(void)
     private_folder = NULL;
 }
 
-void workspace_clear(void)
+void scratch_clear(void)
 {
     pthread_mutex_lock(&lock);
     remove_files();
     pthread_mutex_unlock(&lock);
 }
 
-void workspace_abandon(void)
+void scratch_abandon(void)
 {
     pthread_mutex_lock(&lock);
     if (child) {
