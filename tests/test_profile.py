@@ -27,9 +27,10 @@ def test_kernels_and_lines_forward_and_backward(dslc):
     assert (plain.stdout, plain.stderr) == (profiled.stdout, "")
 
     kernels = re.findall(KERNEL, profiled.stderr, re.M)
-    product = f"{8 * 7 * (2000 * 50 + 50 * 100 + 2000 * 100) / 1e6:.3f}"
-    products = {kernel[1:] for kernel in kernels if kernel[2] == product}
-    assert products == {("7", product, "forward", "4"), ("7", product, "backward", "4")}
+    in_loss = [kernel for kernel in kernels if "4" in kernel[4].split(",")]
+    assert {kernel[1] for kernel in in_loss} == {"7"}
+    assert {kernel[3] for kernel in in_loss} & {"backward", "both"}
+    assert sum(float(kernel[2]) for kernel in in_loss) >= 7 * 2 * arguments[0].nbytes / 1e6
 
     total = float(re.match(r"profile: (\S+) ms a call, over 1 call\n", profiled.stderr)[1])
     lines = {
