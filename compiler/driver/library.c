@@ -2,6 +2,7 @@
 
 #include "stage/stage.h"
 #include "support/diagnostic.h"
+#include "support/words.h"
 
 #include <string.h>
 
@@ -17,12 +18,8 @@ static const char *dotted(Context *cx, const char *name)
 
 static void write_doc(Context *cx, Text *out, const char *doc)
 {
-    while (*doc) {
-
-        int length = (int)strcspn(doc, "\n");
-        text_printf(cx, out, "%s%.*s\n", length ? "    " : "", length, doc);
-        doc += length + (doc[length] == '\n');
-    }
+    FOR_EACH (line, string_split(cx, doc, "\n"))
+        text_printf(cx, out, "%s%s\n", *line ? "    " : "", line);
 }
 
 static _Noreturn void refuse(Context *cx, LibraryNames names, const char *query)

@@ -1,18 +1,9 @@
 #include "dump/machine_code.h"
 
+#include "support/words.h"
+
 #include <stdlib.h>
 #include <string.h>
-
-static Strings split_lines(Context *cx, const char *text)
-{
-    Strings lines = {0};
-    while (*text) {
-        size_t length = strcspn(text, "\n");
-        vec_push(cx, &lines, string_copy(cx, text, length));
-        text += length + (text[length] != 0);
-    }
-    return lines;
-}
 
 static bool starts_with(const char *line, const char *start)
 {
@@ -57,7 +48,7 @@ static const char *without_attachment(Context *cx, const char *line, const char 
 
 Listing dump_llvm(Context *cx, const char *text, const Listing *marks, bool keep_debug_info)
 {
-    Strings lines = split_lines(cx, text), nodes = {0}; /* printed in order, from !0 */
+    Strings lines = string_split(cx, text, "\n"), nodes = {0}; /* printed in order, from !0 */
     FOR_EACH (line, lines)
         if (line[0] == '!' && line[1] >= '0' && line[1] <= '9')
             vec_push(cx, &nodes, line);
@@ -117,7 +108,7 @@ static Map marks_by_directive(Context *cx, Strings lines, const Listing *marks)
 Listing dump_assembly(Context *cx, const char *text, const Listing *marks, bool keep_debug_info)
 {
     Listing listing = {0};
-    Strings lines = split_lines(cx, text);
+    Strings lines = string_split(cx, text, "\n");
     Map by_directive = marks_by_directive(cx, lines, marks);
     const ListingLine *mark = NULL;
     bool in_debug_section = false;

@@ -1,6 +1,7 @@
 /* The processor to generate code for. On x86-64 the instructions are those of one of the four
  * standard levels, so a program runs wherever its level does; the exact model only tunes it. */
 #include "support/diagnostic.h"
+#include "support/words.h"
 #include "llvm/emitter.h"
 
 #include <llvm-c/Target.h>
@@ -29,17 +30,6 @@ static const struct Level {
      {64, true, true}},
 };
 
-static Strings split(Context *cx, const char *text, const char *separators)
-{
-    Strings words = {0};
-    while (*text) {
-        size_t length = strcspn(text, separators);
-        vec_push(cx, &words, string_copy(cx, text, length));
-        text += length + (text[length] != '\0');
-    }
-    return words;
-}
-
 static bool contains(Strings words, const char *wanted)
 {
     FOR_EACH (word, words)
@@ -57,9 +47,9 @@ static const char *take_message(Context *cx, char *message)
 
 static int host_level(Context *cx)
 {
-    Strings present = split(cx, take_message(cx, LLVMGetHostCPUFeatures()), ",");
+    Strings present = string_split(cx, take_message(cx, LLVMGetHostCPUFeatures()), ",");
     for (int level = 1; level < COUNT_OF(levels); level++)
-        FOR_EACH (feature, split(cx, levels[level].added_features, " "))
+        FOR_EACH (feature, string_split(cx, levels[level].added_features, " "))
             if (!contains(present, string_printf(cx, "+%s", feature)))
                 return level - 1;
     return COUNT_OF(levels) - 1;
@@ -69,7 +59,7 @@ static int named_level(Context *cx, const char *name)
 {
     for (int level = 0; level < COUNT_OF(levels); level++)
         if (string_equal(name, levels[level].name) ||
-            contains(split(cx, levels[level].models, " "), name))
+            contains(string_split(cx, levels[level].models, " "), name))
             return level;
     diag_fail(
         cx, "unknown-cpu", NULL,
@@ -88,7 +78,7 @@ static Machine describe_x86(Context *cx, const char *cpu)
                        .cpu = levels[level].name,
                        .tuning = cpu ? cpu : take_message(cx, LLVMGetHostCPUName())};
     for (int lower = 0; lower <= level; lower++)
-        FOR_EACH (feature, split(cx, levels[lower].added_features, " "))
+        FOR_EACH (feature, string_split(cx, levels[lower].added_features, " "))
             vec_push(cx, &machine.features, feature);
     return machine;
 }
