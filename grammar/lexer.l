@@ -117,7 +117,7 @@ True        return TOKEN_TRUE;
 while       return TOKEN_WHILE;
 async|await|class|del|except|finally|global|nonlocal|try|with|yield return TOKEN_FOREIGN;
 
-[A-Za-z_][A-Za-z0-9_]*  YIELD(TOKEN_NAME, syntax_text(p, *yylloc));
+[A-Za-z_][A-Za-z0-9_]*  YIELD(TOKEN_NAME, span_text(p->cx, *yylloc));
 {name}                  YIELD(TOKEN_NAME, literal_name(p, *yylloc));
 
 {digits}                YIELD(TOKEN_NUMBER, literal_integer(p, *yylloc, 10));

@@ -123,11 +123,6 @@ bool span_equal(Span a, Span b)
     return a.source == b.source && a.begin == b.begin && a.end == b.end;
 }
 
-const char *span_text(Context *cx, Span span)
-{
-    return string_copy(cx, span.source->text + span.begin, (size_t)(span.end - span.begin));
-}
-
 const char *counted(Context *cx, int64_t count, const char *noun)
 {
     return string_printf(cx, "%" PRId64 " %s%s", count, noun, count == 1 ? "" : "s");

@@ -70,7 +70,6 @@ void spend(Stager *st, int64_t steps);
 bool is_limit(const Diagnostic *raised);
 
 bool span_equal(Span a, Span b);
-const char *span_text(Context *cx, Span span);
 /* "1 item", "2 items". */
 const char *counted(Context *cx, int64_t count, const char *noun);
 

@@ -34,6 +34,11 @@ Span source_line(const Source *source, int line)
     return (Span){source, begin, begin + (int)strcspn(source->text + begin, "\r\n")};
 }
 
+const char *span_text(Context *cx, Span span)
+{
+    return string_copy(cx, span.source->text + span.begin, (size_t)(span.end - span.begin));
+}
+
 const Origin *origin_new(Context *cx, Span span, const char *function, const Origin *caller)
 {
     return MAKE(cx, Origin, span, function, caller);

@@ -27,6 +27,7 @@ Source *source_new(Context *cx, const char *path, const char *text, size_t lengt
 Position source_position(const Source *source, int offset);
 /* A line without its ending. */
 Span source_line(const Source *source, int line);
+const char *span_text(Context *cx, Span span);
 
 /* A place and the calls that led to it. Origins are immutable and shared. */
 typedef struct Origin {

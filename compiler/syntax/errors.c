@@ -35,7 +35,7 @@ void syntax_too_deep(Parser *p, Span span, const char *what, int limit)
 
 static bool spelt(const Parser *p, SyntaxToken token, const char *text)
 {
-    return string_equal(syntax_text(p, token.span), text);
+    return string_equal(span_text(p->cx, token.span), text);
 }
 
 /* Words and operators that belong only to Python that is outside the language. */
@@ -109,7 +109,7 @@ static const char *describe(const Parser *p, SyntaxToken token)
     case TOKEN_STRING:
     case TOKEN_FSTRING_START: return "a string";
     case TOKEN_NUMBER: return "a number";
-    default: return string_printf(p->cx, "`%s`", syntax_text(p, token.span));
+    default: return string_printf(p->cx, "`%s`", span_text(p->cx, token.span));
     }
 }
 

@@ -55,7 +55,7 @@ void layout_open(Parser *p, OpeningKind kind, Span span)
     opening.kind = kind;
     opening.span = span;
     if (kind == OPEN_FSTRING) {
-        const char *start = syntax_text(p, span);
+        const char *start = span_text(p->cx, span);
         opening.closer = strpbrk(start, "'\"");
         opening.is_raw = strpbrk(start, "rR");
     } else if (kind == OPEN_BRACKET) {
@@ -74,7 +74,7 @@ void layout_close(Parser *p, Span closer)
     bool is_field = opening.kind == OPEN_FIELD || opening.kind == OPEN_FORMAT;
     if (found != (is_field ? '}' : opening.closer[0])) {
         const char *message = string_printf(p->cx, "this `%c` does not match the open `%s`", found,
-                                            syntax_text(p, opening.span));
+                                            span_text(p->cx, opening.span));
         Diagnostic *d = syntax_diagnostic(p, "syntax", closer, message);
         diag_note(p->cx, d, opening.span, "it was opened here");
         diag_raise(p->cx, d);
@@ -92,7 +92,7 @@ void layout_unclosed(Parser *p)
     Opening opening = vec_last(p->openings);
     const char *what = opening.kind == OPEN_FSTRING
                            ? "f-string"
-                           : string_printf(p->cx, "`%s`", syntax_text(p, opening.span));
+                           : string_printf(p->cx, "`%s`", span_text(p->cx, opening.span));
     const char *message = string_printf(p->cx, "this %s is never closed", what);
     diag_raise(p->cx, syntax_diagnostic(p, "unclosed", opening.span, message));
 }

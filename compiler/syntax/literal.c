@@ -47,7 +47,7 @@ void literal_stray_character(Parser *p, int offset)
     if (utf8proc_category(code) >= UTF8PROC_CATEGORY_ZS || utf8proc_charwidth(code) == 0)
         syntax_fail(p, span, hint, "the character U+%04X cannot be used here", code);
     syntax_fail(p, span, hint, "the character `%s` (U+%04X) cannot be used here",
-                syntax_text(p, span), code);
+                span_text(p->cx, span), code);
 }
 
 /* Unicode's ID_Start and ID_Continue: some categories, and a few characters kept for stability. */
@@ -86,7 +86,7 @@ static int find_stray(const char *name)
 
 const char *literal_name(Parser *p, Span span)
 {
-    const char *name = syntax_text(p, span);
+    const char *name = span_text(p->cx, span);
     int stray = find_stray(name);
     if (stray >= 0)
         literal_stray_character(p, span.begin + stray);
@@ -96,7 +96,7 @@ const char *literal_name(Parser *p, Span span)
     name = string_copy(p->cx, folded, strlen(folded));
     free(folded);
     if (find_stray(name) >= 0)
-        syntax_fail(p, span, NULL, "`%s` is not a valid name", syntax_text(p, span));
+        syntax_fail(p, span, NULL, "`%s` is not a valid name", span_text(p->cx, span));
     return name;
 }
 
@@ -145,11 +145,11 @@ static int append_numbered(Parser *p, Text *out, int backslash, int end)
     if (!is_octal && digits.end - digits.begin < most)
         syntax_fail(p, escape, "write `\\\\` for a backslash",
                     "`\\%c` must be followed by %d hexadecimal digits", letter, most);
-    long code = strtol(syntax_text(p, digits), NULL, is_octal ? 8 : 16);
+    long code = strtol(span_text(p->cx, digits), NULL, is_octal ? 8 : 16);
     if (code == 0)
         syntax_refuse(p, escape, "null characters in strings", "remove it");
     if (code > INT32_MAX || !utf8proc_codepoint_valid((utf8proc_int32_t)code))
-        syntax_fail(p, escape, NULL, "`%s` is not a Unicode character", syntax_text(p, escape));
+        syntax_fail(p, escape, NULL, "`%s` is not a Unicode character", span_text(p->cx, escape));
     utf8proc_uint8_t bytes[4];
     size_t width = (size_t)utf8proc_encode_char((utf8proc_int32_t)code, bytes);
     text_append(p->cx, out, (const char *)bytes, width);

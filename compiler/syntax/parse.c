@@ -7,11 +7,6 @@
 
 #include <utf8proc.h>
 
-const char *syntax_text(const Parser *p, Span span)
-{
-    return string_copy(p->cx, p->source->text + span.begin, (size_t)(span.end - span.begin));
-}
-
 int syntax_next_token(YYSTYPE *value, Span *span, Parser *p)
 {
     int kind = TOKEN_DEDENT;

@@ -52,7 +52,6 @@ typedef struct Parser {
 union YYSTYPE;
 /* Reads the next token and remembers it. */
 int syntax_next_token(union YYSTYPE *value, Span *span, Parser *p);
-const char *syntax_text(const Parser *p, Span span);
 
 /* errors.c */
 

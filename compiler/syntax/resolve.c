@@ -251,7 +251,7 @@ static void resolve_stmt(Resolver *r, AstStmt *stmt)
     case AST_CONTINUE:
         if (r->scope->open_loops == 0)
             syntax_fail(r->parser, stmt->span, NULL, "this `%s` is not inside a loop",
-                        syntax_text(r->parser, stmt->span));
+                        span_text(r->parser->cx, stmt->span));
         stmt->jumps = stmt->kind == AST_BREAK ? AST_BREAKS : AST_CONTINUES;
         break;
     case AST_RETURN:
