@@ -255,6 +255,14 @@ Value *ir_slice(Builder *b, Value *x, const Window *window)
     return build(b, OP_SLICE, VALUES(x), (Attributes){.window = window});
 }
 
+Value *ir_reverse(Builder *b, Value *x, int axis)
+{
+    Window window = window_whole(b->cx, &x->shape);
+    window.axes[axis].start = size_offset(size_if_positive(x->shape.dims[axis]), -1);
+    window.axes[axis].step = size_const(b->cx, -1);
+    return ir_slice(b, x, &window);
+}
+
 Value *ir_update(Builder *b, Value *x, const Window *window, Value *part, bool accumulate)
 {
     return build(b, OP_UPDATE, VALUES(x, part),

@@ -78,6 +78,7 @@ Value *ir_reshape(Builder *b, Value *x, const Shape *shape);
 /* The same array, under other forms for the same dimensions. */
 Value *ir_cast_shape(Builder *b, Value *x, const Shape *shape);
 Value *ir_slice(Builder *b, Value *x, const Window *window);
+Value *ir_reverse(Builder *b, Value *x, int axis);
 /* x with the window replaced by `part`, or increased by it. An update of zeros is a pad. */
 Value *ir_update(Builder *b, Value *x, const Window *window, Value *part, bool accumulate);
 /* Appending along axis 0 to an array that is not used again takes amortised time, and so does

@@ -21,12 +21,25 @@ bool ir_is_splat(const Value *value, Scalar *scalar)
     return count > 0;
 }
 
+Value *ir_repeated_scalar(const Value *value)
+{
+    const Op *broadcast = ir_defined_by(value, OP_BROADCAST);
+    return broadcast && broadcast->attributes.axes.count == 0 ? broadcast->operands.at[0] : NULL;
+}
+
 bool ir_region_defines(const Region *region, const Value *value)
 {
     const Region *home = value->region;
     while (home && home != region)
         home = home->parent;
     return home != NULL;
+}
+
+bool ir_is_in_scope(const Region *region, const Value *value)
+{
+    while (region && region != value->region)
+        region = region->parent;
+    return region != NULL;
 }
 
 bool ir_region_defines_size(const Region *region, const Size *size)

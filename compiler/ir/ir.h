@@ -105,11 +105,15 @@ struct Function {
 
 /* The op that defines `value` if it is of this kind, else NULL. */
 Op *ir_defined_by(const Value *value, OpKind kind);
+/* The one element of a broadcast scalar, else NULL. */
+Value *ir_repeated_scalar(const Value *value);
 /* Whether every element is one known constant. `scalar` may be NULL. */
 bool ir_is_splat(const Value *value, Scalar *scalar);
 /* Whether `value` is defined in `region`, at any depth. */
 bool ir_region_defines(const Region *region, const Value *value);
 bool ir_region_defines_size(const Region *region, const Size *size);
+/* Whether `value` belongs to `region` itself or to one around it. */
+bool ir_is_in_scope(const Region *region, const Value *value);
 /* Whether a parameter is known never to be negative. */
 bool ir_is_size_param(const Value *value);
 /* Whether every symbol in the size stands for a parameter of some region. */

@@ -14,13 +14,6 @@ static Value *without_cast(Value *x)
     return ir_defined_by(x, OP_CAST_SHAPE) ? operand_of(x->op) : x;
 }
 
-/* The one element of a broadcast scalar, else NULL. */
-static Value *repeated_scalar(const Value *x)
-{
-    const Op *broadcast = ir_defined_by(x, OP_BROADCAST);
-    return broadcast && operand_of(broadcast)->shape.rank == 0 ? operand_of(broadcast) : NULL;
-}
-
 static Axes long_axes(const Shape *shape)
 {
     Axes axes = {0};
@@ -86,8 +79,8 @@ static Value *simplify_reshape(Builder *b, Value *x, const Shape *shape)
 {
     if (shape_equal(&x->shape, shape))
         return x;
-    if (repeated_scalar(x))
-        return ir_splat(b, repeated_scalar(x), shape);
+    if (ir_repeated_scalar(x))
+        return ir_splat(b, ir_repeated_scalar(x), shape);
     if (ir_defined_by(x, OP_RESHAPE))
         return ir_reshape(b, operand_of(x->op), shape);
     Axes from = long_axes(&x->shape), to = long_axes(shape);
@@ -222,7 +215,7 @@ static Value *slice_of_update(Builder *b, Value *x, const Window *window)
             break;
         older = operand_of(older->op);
     }
-    bool is_free = shape_is_small(&x->shape) || repeated_scalar(older);
+    bool is_free = shape_is_small(&x->shape) || ir_repeated_scalar(older);
     return older != x && is_free ? ir_slice(b, older, window) : NULL;
 }
 
@@ -282,7 +275,7 @@ static Value *simplify_update(Builder *b, const Op *op)
         return takes_whole(window, &x->shape) ? ir_binary(b, OP_ADD, x, part) : NULL;
     if (takes_whole(window, &x->shape))
         return part;
-    if (is_slice_at(part, x, window) || (repeated_scalar(x) && repeated_scalar(x) == part))
+    if (is_slice_at(part, x, window) || (ir_repeated_scalar(x) && ir_repeated_scalar(x) == part))
         return x;
     /* Storing an updated view back updates the array itself. */
     const Op *inner = ir_defined_by(without_cast(part), OP_UPDATE);
@@ -308,8 +301,8 @@ static Value *simplify_indexed(Builder *b, const Op *op)
 {
     Value *x = operand_of(op);
     int first = op->kind == OP_GATHER ? 1 : 2;
-    if (op->kind == OP_GATHER && repeated_scalar(x))
-        return ir_splat(b, repeated_scalar(x), &op->results.at[0]->shape);
+    if (op->kind == OP_GATHER && ir_repeated_scalar(x))
+        return ir_splat(b, ir_repeated_scalar(x), &op->results.at[0]->shape);
     if (op->operands.at[first]->shape.rank > 0)
         return NULL;
     Window window = window_whole(b->cx, &x->shape);

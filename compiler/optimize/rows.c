@@ -68,14 +68,6 @@ static bool find_written(Stacker *s, const Op *loop, int index, Window *window, 
     return axis >= 0;
 }
 
-static Value *reversed(Builder *b, Value *rows)
-{
-    Window window = window_whole(b->cx, &rows->shape);
-    window.axes[0].start = size_offset(size_if_positive(rows->shape.dims[0]), -1);
-    window.axes[0].step = size_const(b->cx, -1);
-    return ir_slice(b, rows, &window);
-}
-
 /* The rows of a loop that carries nothing, from its last trip to its first. */
 static Values run_backwards(Builder *b, const Op *loop)
 {
@@ -98,7 +90,7 @@ static Values stack_loop(Cloner *c, Builder *b, const Op *loop)
         const Op *built = ir_defined_by(*rows, OP_FOR);
         if (!mirrored.count && built && carried_count(built) == 0 && !built->effects)
             mirrored = run_backwards(b, built);
-        *rows = mirrored.count ? mirrored.at[(*rows)->index] : reversed(b, *rows);
+        *rows = mirrored.count ? mirrored.at[(*rows)->index] : ir_reverse(b, *rows, 0);
     }
     return results;
 }

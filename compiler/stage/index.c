@@ -183,20 +183,12 @@ static void check_mask(Stager *st, Object *mask, const Shape *shape, int first_a
                   "the sizes of the array and its mask");
 }
 
-static bool is_in_scope(const Builder *b, const Value *value)
-{
-    const Region *region = b->region;
-    while (region && region != value->region)
-        region = region->parent;
-    return region != NULL;
-}
-
 /* One mask gives one set of indexes, so that x[mask] and y[mask] are known to have one size. */
 static Values mask_positions(Stager *st, Object *mask)
 {
     Value *key = array_read(st, mask);
     Values *positions = map_get(&st->nonzeros, key);
-    if (!positions || !is_in_scope(&st->at.b, positions->at[0])) {
+    if (!positions || !ir_is_in_scope(st->at.b.region, positions->at[0])) {
         positions = NEW(st->cx, Values);
         FOR_EACH (along, call_library(st, "numpy", "nonzero", OBJECTS(mask))->items)
             vec_push(st->cx, positions, value_as(st, along, DT_I64));

@@ -118,13 +118,9 @@ static bool are_constant(Values values)
 /* A function closes over sizes, and over any op that the builder found already made. */
 static bool are_in_scope(const Region *here, Values values)
 {
-    FOR_EACH (value, values) {
-        const Region *region = here;
-        while (region && region != value->region)
-            region = region->parent;
-        if (!region)
+    FOR_EACH (value, values)
+        if (!ir_is_in_scope(here, value))
             return false;
-    }
     return true;
 }
 

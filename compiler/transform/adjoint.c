@@ -11,14 +11,6 @@ const Size *last_index(const Size *count)
     return size_offset(size_if_positive(count), -1);
 }
 
-Value *reversed_along(Builder *b, Value *x, int axis)
-{
-    Window window = window_whole(b->cx, &x->shape);
-    window.axes[axis].start = last_index(x->shape.dims[axis]);
-    window.axes[axis].step = size_const(b->cx, -1);
-    return ir_slice(b, x, &window);
-}
-
 bool adjoint_is_zero(const Adjoint *adjoint)
 {
     return !adjoint->dense && !adjoint->patches.count;
@@ -56,7 +48,7 @@ void adjoint_add_window(Builder *b, Adjoint *adjoint, const Window *window, Valu
             continue;
         axis->start = size_add(axis->start, size_scale(last_index(axis->length), step));
         axis->step = size_const(b->cx, -step);
-        part = reversed_along(b, part, kept);
+        part = ir_reverse(b, part, kept);
     }
     adjoint_add_patch(b, adjoint, (Patch){.window = rising, .part = part});
 }

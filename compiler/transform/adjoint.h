@@ -30,7 +30,6 @@ Value *adjoint_total(Builder *b, Adjoint *adjoint, DType dtype, const Shape *sha
 
 /* count - 1, for when count is positive. */
 const Size *last_index(const Size *count);
-Value *reversed_along(Builder *b, Value *x, int axis);
 bool window_takes_whole_axis(const Window *window, const Shape *shape, int axis);
 /* Bit k is set if the window depends on something in the region along axis k. */
 unsigned window_axes_varying_in(const Region *region, const Window *window);

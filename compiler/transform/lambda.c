@@ -188,16 +188,10 @@ static bool may_move(Context *cx, const Op *op)
 
 /* A broadcast stays where it is, so that no large invariant is made of small ones. A repeated
  * scalar is made again wherever it is wanted. */
-static Value *repeated_scalar(const Value *value)
-{
-    const Op *broadcast = ir_defined_by(value, OP_BROADCAST);
-    return broadcast && broadcast->attributes.axes.count == 0 ? broadcast->operands.at[0] : NULL;
-}
-
 static bool needs_region(const Cloner *c, const Op *op, const Region *region)
 {
     FOR_EACH (used, clone_values(c, ir_uses(c->cx, op)))
-        if ((repeated_scalar(used) ? repeated_scalar(used) : used)->region == region)
+        if ((ir_repeated_scalar(used) ? ir_repeated_scalar(used) : used)->region == region)
             return true;
     return false;
 }
@@ -217,8 +211,8 @@ static bool hoist(Cloner *c, const Builder *b, const Op *op)
         return false;
     FOR_EACH (operand, op->operands) {
         const Value *copy = clone_value(c, operand);
-        if (repeated_scalar(copy))
-            clone_bind(c, operand, ir_splat(&outer, repeated_scalar(copy), &copy->shape));
+        if (ir_repeated_scalar(copy))
+            clone_bind(c, operand, ir_splat(&outer, ir_repeated_scalar(copy), &copy->shape));
     }
     clone_op(c, &outer, op);
     return true;

@@ -175,7 +175,7 @@ static Value *take_in_reverse(Builder *b, Value **ct, Values indexes, const Shap
     loop_end(&loop);
 
     *ct = loop_final(&loop, rest);
-    return ir_reshape(b, reversed_along(b, loop_stacked(&loop, taken), 0), parts_shape);
+    return ir_reshape(b, ir_reverse(b, loop_stacked(&loop, taken), 0), parts_shape);
 }
 
 static void transpose_scatter(Sweep *s, const Op *op, Value *ct)
