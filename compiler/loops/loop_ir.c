@@ -33,11 +33,15 @@ bool block_defines_size(const Block *block, const Size *size)
 
 void block_walk(const Block *block, void (*visit)(void *state, Stmt *stmt), void *state)
 {
-    FOR_EACH (stmt, block->stmts) {
-        visit(state, stmt);
-        for (int i = 0; i < COUNT_OF(stmt->blocks) && stmt->blocks[i]; i++)
-            block_walk(stmt->blocks[i], visit, state);
-    }
+    FOR_EACH (stmt, block->stmts)
+        stmt_walk(stmt, visit, state);
+}
+
+void stmt_walk(Stmt *stmt, void (*visit)(void *state, Stmt *stmt), void *state)
+{
+    visit(state, stmt);
+    for (int i = 0; i < COUNT_OF(stmt->blocks) && stmt->blocks[i]; i++)
+        block_walk(stmt->blocks[i], visit, state);
 }
 
 static void count_one(void *count, Stmt *stmt)

@@ -170,6 +170,7 @@ bool block_contains(const Block *outer, const Block *inner);
 bool block_defines_size(const Block *block, const Size *size);
 /* Visits each statement of a block at any depth, in order and before those inside it. */
 void block_walk(const Block *block, void (*visit)(void *state, Stmt *stmt), void *state);
+void stmt_walk(Stmt *stmt, void (*visit)(void *state, Stmt *stmt), void *state);
 /* Visits the statements whose values this one needs: its operands and the symbols in its sizes. */
 void stmt_visit_inputs(const Stmt *stmt, void (*visit)(void *state, Stmt *input), void *state);
 /* Appends the values and buffers that the block takes from outside. */

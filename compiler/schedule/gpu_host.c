@@ -63,13 +63,6 @@ static void import_inputs(void *code, Stmt *stmt)
     stmt_visit_inputs(stmt, import_value, code);
 }
 
-static void import_all_inputs(Code *code, Stmt *stmt)
-{
-    import_inputs(code, stmt);
-    for (int i = 0; i < COUNT_OF(stmt->blocks) && stmt->blocks[i]; i++)
-        block_walk(stmt->blocks[i], import_inputs, code);
-}
-
 static bool is_used_later(const Host *h, const Stmt *value)
 {
     const Stmts *users = map_get(&h->placement->users, value);
@@ -106,7 +99,7 @@ static void launch_held(Host *h, const LoopBuilder *outer)
         Stmt *once = loop_open_range(&code->builder, size_const(h->cx, 1));
         LoopBuilder inside = loop_inside(&code->builder, once, 0);
         FOR_EACH (stmt, h->held) {
-            import_all_inputs(code, stmt);
+            stmt_walk(stmt, import_inputs, code);
             copy_stmt(&code->copier, &inside, stmt);
             if (stmt_has_value(stmt) && is_used_later(h, stmt))
                 export_value(code, &inside, stmt);
@@ -163,7 +156,7 @@ static void launch_grid(Host *h, const LoopBuilder *b, Stmt *stmt)
     if (!can_overtake(h, stmt))
         launch_held(h, b);
     Code *code = begin_code(h, b, true);
-    import_all_inputs(code, stmt);
+    stmt_walk(stmt, import_inputs, code);
     copy_stmt(&code->copier, &code->builder, stmt);
     Finish finish = gpu_launch(b, code->builder.block, &h->options);
     map_put(h->cx, &h->launched, stmt, stmt);

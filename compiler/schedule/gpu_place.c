@@ -23,13 +23,6 @@ static void set_side(Placement *p, const Stmt *stmt, Side side)
     map_put(p->cx, &p->sides, stmt, context_copy(p->cx, &side, sizeof side));
 }
 
-static void walk_statement(Stmt *stmt, void (*visit)(void *, Stmt *), void *state)
-{
-    visit(state, stmt);
-    for (int i = 0; i < COUNT_OF(stmt->blocks) && stmt->blocks[i]; i++)
-        block_walk(stmt->blocks[i], visit, state);
-}
-
 static bool is_inside(const Stmt *stmt, const Block *block)
 {
     return (stmt->blocks[0] && block_contains(stmt->blocks[0], block)) ||
@@ -193,13 +186,13 @@ static void classify(Placer *placer, const Block *block)
             set_side(p, stmt, NOWHERE);
         } else if (!writes_to_host(stmt) && fits_one_block(stmt, stmt, 1)) {
             vec_push(p->cx, &placer->undecided, stmt);
-            walk_statement(stmt, want_extents, p);
-            walk_statement(stmt, note_uses, &(Owner){p, stmt});
+            stmt_walk(stmt, want_extents, p);
+            stmt_walk(stmt, note_uses, &(Owner){p, stmt});
         } else if (suits_a_grid(stmt)) {
             set_side(p, stmt, ON_GRID);
             vec_push(p->cx, &placer->decided, stmt);
-            walk_statement(stmt, want_extents, p);
-            walk_statement(stmt, note_uses, &(Owner){p, stmt});
+            stmt_walk(stmt, want_extents, p);
+            stmt_walk(stmt, note_uses, &(Owner){p, stmt});
         } else {
             map_put(p->cx, &p->steering, stmt, stmt);
             stmt_visit_inputs(stmt, want_value, p);
@@ -264,16 +257,16 @@ Placement *gpu_place(Context *cx, const LoopFunction *function)
     place_parameters(function);
     classify(&placer, function->body);
     FOR_EACH (stmt, placer.decided)
-        walk_statement(stmt, move_buffers, &placer);
+        stmt_walk(stmt, move_buffers, &placer);
     do {
         placer.changed = false;
         FOR_EACH (stmt, placer.undecided) {
             Need need = {placer.p, false};
             if (gpu_side(placer.p, stmt) == ON_HOST)
-                walk_statement(stmt, note_need, &need);
+                stmt_walk(stmt, note_need, &need);
             if (need.needs_device) {
                 set_side(placer.p, stmt, ON_BLOCK);
-                walk_statement(stmt, move_buffers, &placer);
+                stmt_walk(stmt, move_buffers, &placer);
             }
         }
     } while (placer.changed);

@@ -69,10 +69,7 @@ static void note_mentions(void *state, Stmt *stmt)
 
 static void find_last_mentions(void *v, Stmt *stmt)
 {
-    Mentions mentions = {v, stmt};
-    note_mentions(&mentions, stmt);
-    for (int i = 0; i < COUNT_OF(stmt->blocks) && stmt->blocks[i]; i++)
-        block_walk(stmt->blocks[i], note_mentions, &mentions);
+    stmt_walk(stmt, note_mentions, &(Mentions){v, stmt});
 }
 
 /* ---- Propagation ---- */
