@@ -37,11 +37,6 @@ void backend_free(Backend *backend)
     LLVMDisposeTargetMachine(backend->machine.machine);
 }
 
-LLVMModuleRef backend_module(const Backend *backend)
-{
-    return backend->module;
-}
-
 Strings backend_features(const Backend *backend)
 {
     return backend->machine.features;

@@ -23,7 +23,6 @@ typedef struct Backend Backend;
 /* Raises a diagnostic for an unknown processor. */
 Backend *backend_new(Context *cx, const char *module_name, const BackendOptions *options);
 void backend_free(Backend *backend);
-LLVMModuleRef backend_module(const Backend *backend);
 /* The x86 features that the code needs, as LLVM names them ("avx2"). */
 Strings backend_features(const Backend *backend);
 
