@@ -8,7 +8,9 @@ difference that the noise can explain, however the program amplifies it, is no f
 import ast
 import functools
 import math
+import signal
 import warnings
+from contextlib import contextmanager
 
 import numpy as np
 from reference import dslref
@@ -16,10 +18,24 @@ from reference import dslref
 ELEMENTARY = {"exp", "log", "sin", "cos", "tanh"}
 REORDERED = {"sum", "mean", "var", "prod", "cumsum", "einsum", "vdot"}
 NOISE_ULPS, TRIALS, MARGIN, STEP = 8, 12, 8, 2e-5
+MAX_CPU_S = 2
 
 
 class Unjudged(Exception):
     """Python cannot say what should happen, or the language differs from it here."""
+
+
+@contextmanager
+def limited_time():
+    def give_up(*_):
+        raise Unjudged("Python is too slow")
+
+    signal.signal(signal.SIGVTALRM, give_up)
+    signal.setitimer(signal.ITIMER_VIRTUAL, MAX_CPU_S)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
 
 
 class Instrument(ast.NodeTransformer):
@@ -118,7 +134,7 @@ class Run:
             "_matmul": np.matmul,
             "jvp": lambda f, points, directions: (None, self.slope(f, *points, *directions)),
         }
-        with warnings.catch_warnings():
+        with limited_time(), warnings.catch_warnings():
             warnings.simplefilter("ignore")
             warnings.filterwarnings("error", "invalid value encountered in cast")
             exec(code, scope)
