@@ -103,7 +103,7 @@ $(BUILD)/objects/%.o: %.c | llvm $(GRAMMAR_HEADERS)
 	$(CC) $(COMPILER_FLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
 $(BUILD)/generated/%.o: $(BUILD)/generated/%.c | llvm $(GRAMMAR_HEADERS)
-	$(CC) $(COMPILER_FLAGS) $(CFLAGS) -Wno-unused-parameter -MMD -MP -c $< -o $@
+	$(CC) $(COMPILER_FLAGS) $(CFLAGS) -Wno-unused-parameter -Wno-unused-but-set-variable -MMD -MP -c $< -o $@
 
 $(BUILD)/generated/lexer.c $(BUILD)/generated/lexer.h &: grammar/lexer.l
 	mkdir -p $(@D)
@@ -192,13 +192,13 @@ sanitize: export UBSAN_OPTIONS = print_stacktrace=1:exitcode=70
 # Findings and the growing corpora stay in $(BUILD)/fuzz. The compiler recurses, so it needs stack.
 FUZZ_SECONDS ?= 600
 FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
-FUZZED := -O1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all -Wno-error
+FUZZED := -O1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
 FUZZING = -max_total_time=$(FUZZ_SECONDS) -timeout=60 -rss_limit_mb=4096 -detect_leaks=0
 
 fuzz: llvm
 	$(MAKE) BUILD=$(BUILD)/fuzz CC=$(LLVM_TOOLS)/clang CFLAGS="$(FUZZED)" RUNTIME_CFLAGS="$(FUZZED)" \
 		$(FUZZERS:$(BUILD)/%=$(BUILD)/fuzz/%)
-	cd $(BUILD)/fuzz && mkdir -p sources arguments && ulimit -s hard && \
+	cd $(BUILD)/fuzz && mkdir -p sources arguments && ulimit -s $$(ulimit -Hs) && \
 		export ASAN_OPTIONS=allocator_may_return_null=1:detect_stack_use_after_return=0 && \
 		tests/fuzz/arguments $(FUZZING) -max_len=400 arguments && \
 		tests/fuzz/source $(FUZZING) -max_len=1200 sources $(CURDIR)/tests/programs
