@@ -228,11 +228,13 @@ LLVMBasicBlockRef l_on_failure(const Emitter *e, LLVMValueRef failed)
 
 void l_forbid_unrolling(const Emitter *e, LLVMValueRef latch)
 {
-    static const char hint[] = "llvm.loop.unroll.disable";
-    LLVMMetadataRef name = LLVMMDStringInContext2(e->llvm, hint, strlen(hint));
+    static const char *const hints[] = {"llvm.loop.unroll.disable", "llvm.licm.disable"};
     /* A loop's node starts with itself. */
-    LLVMMetadataRef parts[] = {LLVMTemporaryMDNode(e->llvm, NULL, 0),
-                               LLVMMDNodeInContext2(e->llvm, &name, 1)};
+    LLVMMetadataRef parts[COUNT_OF(hints) + 1] = {LLVMTemporaryMDNode(e->llvm, NULL, 0)};
+    for (int i = 0; i < COUNT_OF(hints); i++) {
+        LLVMMetadataRef name = LLVMMDStringInContext2(e->llvm, hints[i], strlen(hints[i]));
+        parts[i + 1] = LLVMMDNodeInContext2(e->llvm, &name, 1);
+    }
     LLVMMetadataRef node = LLVMMDNodeInContext2(e->llvm, parts, COUNT_OF(parts));
     LLVMMetadataReplaceAllUsesWith(parts[0], node);
     LLVMSetMetadata(latch, LLVMGetMDKindIDInContext(e->llvm, "llvm.loop", strlen("llvm.loop")),

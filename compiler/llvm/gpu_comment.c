@@ -4,6 +4,9 @@
 #include "ir/scalar.h"
 #include "llvm/gpu.h"
 
+#include <ctype.h>
+#include <string.h>
+
 enum { LONGEST_INLINE = 40 };
 
 typedef struct {
@@ -52,7 +55,7 @@ static const char *formula_of(Formulas *f, const Stmt *value)
     if (text)
         return text;
     text = spell(f, value);
-    if (__builtin_strlen(text) > LONGEST_INLINE) {
+    if (strlen(text) > LONGEST_INLINE) {
         text_printf(f->cx, &f->definitions, "//   where t%d = %s\n", ++f->count, text);
         text = string_printf(f->cx, "t%d", f->count);
     }
@@ -87,5 +90,9 @@ const char *gpu_describe_kernel(Context *cx, const GpuFunction *kernel)
     if (kernel->flags & DSL_GPU_TAKES_STATUS)
         text_printf(cx, &text, "//   parameter %d: %zu zeroed bytes; a fault sets the first word\n",
                     index, sizeof(dsl_gpu_status));
-    return string_printf(cx, "%s%s", text.chars, text_string(&f.definitions));
+    text_printf(cx, &text, "%s", text_string(&f.definitions));
+    /* PTX is ASCII, even in comments. */
+    for (char *c = text.chars; *c; c++)
+        *c = isascii(*c) ? *c : '?';
+    return text.chars;
 }

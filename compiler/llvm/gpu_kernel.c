@@ -9,7 +9,7 @@
 #include <ctype.h>
 #include <string.h>
 
-enum { SHARED_SPACE = 3, WARP = 1 << GPU_WARP_SHIFT, MOST_PARAMETERS = 500 };
+enum { GLOBAL_SPACE = 1, SHARED_SPACE = 3, WARP = 1 << GPU_WARP_SHIFT, MOST_PARAMETERS = 500 };
 
 typedef struct KernelState {
     Gpu *gpu;
@@ -72,6 +72,13 @@ static LLVMValueRef shared_memory(const Emitter *e, const char *name, int words,
         }
     }
     return LLVMConstAddrSpaceCast(global, l_pointer_type(e));
+}
+
+static LLVMValueRef global_address(const Emitter *e, LLVMValueRef pointer)
+{
+    LLVMTypeRef global = LLVMPointerTypeInContext(e->llvm, GLOBAL_SPACE);
+    return LLVMBuildPtrToInt(e->builder, LLVMBuildAddrSpaceCast(e->builder, pointer, global, ""),
+                             l_int_type(e, 64), "");
 }
 
 static LLVMValueRef scratch_of_block(const Emitter *e, LLVMValueRef bytes)
@@ -231,6 +238,11 @@ LLVMValueRef gpu_emit_in_kernel(Emitter *e, const Stmt *stmt)
     case GPU_BLOCKS: return position(e, "nctaid", offsetof(dsl_simulated_thread, blocks));
     case GPU_SHUFFLE: return emit_shuffle(e, stmt->dtype, operands);
     case GPU_ATTEMPT: return emit_attempt(e, stmt);
+    case GPU_PREFETCH:
+        if (!is_simulated(e))
+            call_ptx(e, LLVMVoidTypeInContext(e->llvm), "prefetch.global.L2 [$0];", "l",
+                     LLVM_VALUES(global_address(e, emit_address(e, stmt->accesses.at))));
+        break;
     case GPU_ATOMIC:
         LLVMBuildAtomicRMW(b, stmt->op == OP_ADD ? LLVMAtomicRMWBinOpAdd : LLVMAtomicRMWBinOpMax,
                            emit_address(e, stmt->accesses.at), operands[0],
@@ -346,7 +358,10 @@ static Emitter begin_kernel(Gpu *gpu, const GpuFunction *kernel)
         LLVMSetFunctionCallConv(e.function, LLVMPTXKernelCallConv);
         l_add_attribute(&e, e.function, LLVMAttributeFunctionIndex, "convergent");
         LLVMAddTargetDependentFunctionAttr(
-            e.function, "nvvm.maxntid", string_printf(e.cx, "%d", (int)kernel->launch->constant.i));
+            e.function, "nvvm.maxntid", string_printf(e.cx, "%d", kernel->launch->limits.threads));
+        if (kernel->launch->limits.registers)
+            LLVMAddTargetDependentFunctionAttr(e.function, "nvvm.maxnreg",
+                                               string_printf(e.cx, "%d", kernel->launch->limits.registers));
     }
     debug_begin_function(&e);
     return e;

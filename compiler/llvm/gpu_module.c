@@ -35,7 +35,7 @@ static Machine open_machine(Context *cx, const BackendOptions *options)
         /* Strength reduction gives each address a register pair, and costs resident threads. */
         static bool is_configured;
         if (!is_configured)
-            LLVMParseCommandLineOptions(2, (const char *[]){"dslc", "-disable-lsr"}, NULL);
+            LLVMParseCommandLineOptions(3, (const char *[]){"dslc", "-disable-lsr", "-disable-machine-licm"}, NULL);
         is_configured = true;
         LLVMTargetRef target;
         char *error;

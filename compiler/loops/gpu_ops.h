@@ -9,7 +9,7 @@
     X(ALIGNED, "aligned") /* (bytes): whether the access is at a multiple of that */               \
     /* On the host */                                                                              \
     X(BEGIN, "begin")     /* opens the device and loads the kernels */                             \
-    X(LAUNCH, "launch")   /* (blocks, threads, bytes of scratch): `constant` bounds threads */     \
+    X(LAUNCH, "launch")   /* (blocks, threads, bytes of scratch): each thread runs the body */     \
     X(FETCH, "fetch")     /* waits, and copies the second place to the first, on the host */       \
     X(PRODUCT, "library") /* a matrix product, if the vendor's library will do it; says whether */ \
     /* In a kernel */                                                                              \
@@ -18,6 +18,7 @@
     X(BLOCKS, "blocks")     /* in the grid */                                                      \
     X(BARRIER, "barrier")   /* (width): also orders those threads' accesses to memory */           \
     X(SHUFFLE, "shuffle")   /* (x, distance, width): the x of the thread at thread ^ distance */   \
+    X(PREFETCH, "prefetch") /* a hint that the access will be loaded; it need not exist */ \
     X(ATOMIC, "atomic")     /* (integer): combines it into the element, by the op ADD or MAX */    \
     X(EXCHANGE, "exchange") /* points the buffer at the block's few words of shared memory */      \
     X(SCRATCH, "scratch")   /* (bytes for each block): points the buffer at this block's */        \
@@ -32,3 +33,8 @@ typedef enum {
     GPU_OPS(X)
 #undef X
 } GpuOp;
+
+/* The most that a kernel has: threads in a block, and registers in a thread, or 0 for any number. */
+typedef struct {
+    int threads, registers;
+} GpuLimits;

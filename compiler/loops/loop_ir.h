@@ -128,6 +128,7 @@ struct Stmt {
     Block *blocks[2]; /* if: then and else; loops: the body */
     OpKind op;        /* compute, combine */
     GpuOp gpu;
+    GpuLimits limits; /* launch */
     const char *name; /* of an entry's parameter, or NULL */
     Scalar constant;
     LoopFunction *callee;

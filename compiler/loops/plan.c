@@ -31,7 +31,7 @@ static bool reconsider(const Plan *plan)
 Plan *plan_region(Planner *planner, const Region *region, const Origin *origin, Values owned,
                   bool may_tile)
 {
-    enum { MOST_ATTEMPTS = 6 };
+    enum { MOST_ATTEMPTS = 24 };
     Plan *plan = MAKE(planner->cx, Plan, .planner = planner, .region = region, .origin = origin,
                       .owned = owned, .may_tile = may_tile);
     int attempts = 0;

@@ -57,6 +57,8 @@ void gpu_inline_trip(const LoopBuilder *b, Stmt *loop, Stmt *offset);
 /* Whether the test holds for the statement or for one inside it. */
 bool gpu_contains(const Stmt *stmt, bool (*test)(const Stmt *stmt));
 bool gpu_block_contains(const Block *block, bool (*test)(const Stmt *stmt));
+/* The number of statements, with those of the functions that they apply. */
+int gpu_weight(const Block *block);
 bool gpu_writes_element(const Stmt *stmt);
 bool gpu_is_long_loop(const Stmt *stmt);
 bool gpu_is_lifetime(const Stmt *stmt);
@@ -151,7 +153,10 @@ typedef struct {
 /* How a kernel keeps rows in registers. Zeroed if it does not. */
 typedef struct {
     int lanes, vectors; /* that each thread has of each row */
+    int most_registers;
     const Size *extent;
+    const Stmt *load; /* the spread loop that fills the registers */
+    VEC(Access) inputs; /* the first elements of the rows that are loaded */
     Map registers;         /* buffers, which the spread loops index as if they were whole rows */
     Block *before, *after; /* for the group to run around its trips */
 } Holding;
@@ -171,6 +176,8 @@ typedef struct {
     bool is_strip;    /* the trip is one spread loop, so its threads never wait for each other */
 
     Stmt *shift;  /* log2 of the threads in a group */
+    const Size *step; /* from each of a group's trips to its next */
+    Stmt *has_next;
     Stmt *thread; /* within the block */
     Stmt *member; /* within the group */
 } GpuKernel;
@@ -235,3 +242,13 @@ void gpu_spread_held(const GpuKernel *k, const LoopBuilder *b, const Stmt *loop)
 
 /* Batches the accesses of the loops in a block that one thread runs. */
 void gpu_stream_loops(Context *cx, Block *block);
+
+/* ---- gpu_overlap.c ---- */
+
+/* Has the group bring the start of a row into the cache: as many lines as it has threads. */
+void gpu_prefetch_row(const GpuKernel *k, const LoopBuilder *b, const Access *first, const Size *count);
+/* Appends this thread's share of the trips from `done` on, a few at a time with their loads first.
+ * Declines if that would gain nothing. */
+bool gpu_spread_overlapped(const GpuKernel *k, const LoopBuilder *b, const Stmt *loop, Stmt *done);
+#include <stdlib.h>
+#define KNOB(n, d) (getenv(n) ? atoi(getenv(n)) : (d))

@@ -169,6 +169,18 @@ bool gpu_block_contains(const Block *block, bool (*test)(const Stmt *stmt))
     return false;
 }
 
+static void add_callee(void *weight, Stmt *stmt)
+{
+    *(int *)weight += stmt->callee ? gpu_weight(stmt->callee->body) : 0;
+}
+
+int gpu_weight(const Block *block)
+{
+    int weight = block_length(block);
+    block_walk(block, add_callee, &weight);
+    return weight;
+}
+
 bool gpu_writes_element(const Stmt *stmt)
 {
     return stmt->kind == STMT_STORE || stmt->kind == STMT_COMBINE || stmt->gpu == GPU_ATOMIC;
@@ -236,7 +248,7 @@ void footprint_add(Context *cx, Footprint *footprint, const Stmt *stmt)
         const Buffer *buffer = stmt->accesses.at[i].buffer;
         if (!map_get(&footprint->read, buffer) && !map_get(&footprint->written, buffer))
             vec_push(cx, &footprint->all, buffer);
-        bool reads = stmt->kind == STMT_LOAD || stmt->gpu == GPU_ALIGNED;
+        bool reads = stmt->kind == STMT_LOAD || stmt->gpu == GPU_ALIGNED || stmt->gpu == GPU_PREFETCH;
         map_put(cx, reads ? &footprint->read : &footprint->written, buffer, buffer);
     }
     for (int i = 0; i < COUNT_OF(stmt->blocks) && stmt->blocks[i]; i++)

@@ -8,7 +8,10 @@
 #include "schedule/variation.h"
 
 enum {
-    STRIP = 1024,           /* trips of the innermost loop */
+    STRIP_SHIFT = 10, /* a strip has 2^10 trips of the innermost loop, */
+    LONG_STRIP_SHIFT = 12, /* or more */
+    LONG_STRIPS_FROM = 1 << 22, /* in a nest with this many */
+    GRID_SHIFT = 22, /* the most threads; beyond that, starting them costs more than it balances */
     SHARE_SHIFT = 3,        /* a thread would like 2^3 trips of a spread loop */
     STRIP_SHARE_SHIFT = 2,  /* or one vector of a strip */
     BUSY_SHIFT = 17,        /* 2^17 threads keep a large device busy */
@@ -27,6 +30,7 @@ typedef struct {
     Stmts chain; /* the flattened loops, from the outermost */
     VEC(Reduction) targets, own;
     bool has_partial_arrays;
+    const Size *strip_extent; /* as far as it matters to the size of a group */
     const Size *trips, *bytes; /* of scratch, for each group */
     Stmt *block_shift, *blocks;
     const Size *groups; /* in a block */
@@ -69,16 +73,23 @@ static void cut_into_strips(Grid *g)
     Stmt *leaf = vec_last(g->chain);
     LoopBuilder b = gpu_builder_for(cx, leaf->block, leaf);
     b.block->stmts.count--;
-    const Size *length = size_const(cx, STRIP), *count = leaf->loop->count;
-    Stmt *strips = loop_open_range(&b, size_ceildiv(count, length));
+    const Size *count = leaf->loop->count, *all = size_const(cx, 1);
+    FOR_EACH (loop, g->chain)
+        all = size_mul(all, loop->loop->count);
+    Stmt *is_short = gpu_with_int(g->host, OP_LT, loop_index(g->host, all), LONG_STRIPS_FROM);
+    Stmt *shift = loop_select(g->host, is_short, gpu_int(g->host, STRIP_SHIFT), gpu_int(g->host, KNOB("STRIP", LONG_STRIP_SHIFT)));
+    const Size *length = loop_bounded_size(cx, loop_binary(g->host, OP_SHL, gpu_int(g->host, 1), shift), size_const(cx, 1), NULL);
+    Stmt *number = gpu_shift_up(g->host, loop_index(g->host, size_positive_part(count)), shift);
+    Stmt *strips = loop_open_range(&b, gpu_count(cx, number));
     LoopBuilder inside = loop_inside(&b, strips, 0);
     const Size *done = size_mul(strips->loop->counter->size, length);
     Stmt *rest = loop_on_sizes(&inside, OP_MIN, size_sub(count, done), length);
     for (int i = 0; i < leaf->loop->reductions.count; i++)
         leaf->loop->reductions.at[i].accurate = false;
     leaf->loop->begin = size_add(leaf->loop->begin, done);
-    leaf->loop->count = loop_bounded_size(cx, rest, size_const(cx, 0),
-                                          g->chain.count == 1 ? length : size_min(count, length));
+    const Size *longest = size_const(cx, 1 << STRIP_SHIFT);
+    g->strip_extent = g->chain.count == 1 ? longest : size_min(count, longest);
+    leaf->loop->count = gpu_count(cx, rest);
     loop_append(&inside, leaf);
     vec_last(g->chain) = loop_append(&b, strips);
     g->kernel.is_strip = true;
@@ -150,7 +161,7 @@ static Stmt *choose_group_shift(const Grid *g, Stmt *trip_shift)
     const Size *extent = size_const(k->cx, 1);
     Strides strides = {.outer = vec_last(g->chain)};
     FOR_EACH (loop, k->spread_loops) {
-        const Size *bound = gpu_host_bound(k, loop->loop->count);
+        const Size *bound = k->is_strip ? g->strip_extent : gpu_host_bound(k, loop->loop->count);
         extent = size_max(extent, bound ? bound : size_const(k->cx, GUESSED_EXTENT));
         strides.loop = loop;
         block_walk(loop->blocks[0], count_strides, &strides);
@@ -188,11 +199,11 @@ static Stmt *choose_block_shift(const LoopBuilder *b, Stmt *shift, Stmt *trip_sh
 static Stmt *choose_blocks(const Grid *g, Stmt *needed)
 {
     const LoopBuilder *b = g->host;
-    Stmt *blocks = gpu_with_int(b, OP_MIN, needed, INT32_MAX);
+    Stmt *blocks = loop_binary(b, OP_MIN, needed, loop_binary(b, OP_SHR, gpu_int(b, 1 << KNOB("GRID", GRID_SHIFT)), g->block_shift));
     if (g->has_partial_arrays)
         blocks = gpu_shift_up(b, blocks, gpu_int(b, SHORTEST_RUN_SHIFT));
     if (g->targets.count) {
-        Stmt *resident = loop_binary(b, OP_SHR, gpu_int(b, 1 << REDUCING_SHIFT), g->block_shift);
+        Stmt *resident = loop_binary(b, OP_SHR, gpu_int(b, 1 << KNOB("REDUCING", REDUCING_SHIFT)), g->block_shift);
         Stmt *accurate = gpu_with_int(b, OP_SHR, needed, LONGEST_RUN_SHIFT);
         blocks = loop_binary(b, OP_MIN, blocks, loop_binary(b, OP_MAX, resident, accurate));
     }
@@ -369,6 +380,8 @@ static void append_trips(Grid *g, const LoopBuilder *b, Stmt *block, Stmt *group
     stmt->loop->again =
         loop_binary(&inside, OP_LT, loop_binary(&inside, OP_ADD, trip, step), trips);
     stmt->loop->stays_rolled = true;
+    k->step = gpu_count(k->cx, step);
+    k->has_next = stmt->loop->again;
     inline_chain(g, &inside, trip);
     if (k->is_solitary) {
         if (k->options->optimize)
@@ -412,11 +425,14 @@ static void build_threads(Grid *g, const Access *partials)
     Stmts preamble = gpu_take_statements(g->code);
     preamble.count--;
     LoopBuilder b = gpu_builder_for(cx, g->code, g->loop);
-    k->thread = gpu_value(&b, GPU_THREAD, DT_I64, (Stmts){0});
+    /* The masks change nothing, but tell LLVM that 32 bits are enough. */
+    k->shift = gpu_with_int(&b, OP_AND, k->shift, 15);
+    k->thread = gpu_with_int(&b, OP_AND, gpu_value(&b, GPU_THREAD, DT_I64, (Stmts){0}), 1023);
     Stmt *block = gpu_value(&b, GPU_BLOCK, DT_I64, (Stmts){0});
     Stmt *group =
         size_is(g->groups, 1) ? gpu_int(&b, 0) : loop_binary(&b, OP_SHR, k->thread, k->shift);
-    k->member = loop_binary(&b, OP_SUB, k->thread, loop_binary(&b, OP_SHL, group, k->shift));
+    Stmt *size = loop_binary(&b, OP_SHL, gpu_int(&b, 1), k->shift);
+    k->member = loop_binary(&b, OP_AND, k->thread, gpu_with_int(&b, OP_SUB, size, 1));
     if (k->options->may_have_faulted)
         gpu_exit_together(k, &b, gpu_value(&b, GPU_FAULTED, DT_BOOL, (Stmts){0}));
     FOR_EACH (stmt, preamble)
@@ -441,7 +457,7 @@ static void append_launch(Grid *g, const LoopBuilder *b, const Access *partials)
     build_threads(g, partials);
     loop_append(b, loop_new(b, (Stmt){.kind = STMT_GPU_EFFECT,
                                       .gpu = GPU_LAUNCH,
-                                      .constant.i = 1 << g->kernel.most_shift,
+                                      .limits = {1 << g->kernel.most_shift, g->kernel.is_strip ? KNOB("STRIP_REGS", 0) : g->kernel.held.most_registers},
                                       .operands = STMTS(g->blocks, threads, bytes),
                                       .blocks = {g->code}}));
 }
@@ -454,9 +470,10 @@ Finish gpu_launch(const LoopBuilder *host, Block *code, const KernelOptions *opt
     LoopBuilder second = *host;
     second.block = MAKE(cx, Block, .parent = host->block);
     copy_block(&(Copier){.cx = cx}, &second, code);
-    Grid *general = plan_grid(host, code, options),
-         *holding = plan_grid(host, second.block, options);
-    Stmt *fits = options->optimize ? gpu_hold_rows(&holding->kernel, host, holding->loop,
+    Grid *general = plan_grid(host, code, options);
+    bool may_hold = options->optimize && !general->kernel.is_strip && !general->kernel.is_solitary;
+    Grid *holding = may_hold ? plan_grid(host, second.block, options) : NULL;
+    Stmt *fits = may_hold ? gpu_hold_rows(&holding->kernel, host, holding->loop,
                                                    vec_last(holding->chain)->blocks[0])
                                    : NULL;
     shape_launch(general);

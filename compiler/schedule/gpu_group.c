@@ -86,53 +86,69 @@ typedef struct {
     OpKind combiner;
 } Total;
 
-static void combine_in_warps(const LoopBuilder *b, const Total *totals, int count, Stmt *shift)
+static void combine_at_distance(const LoopBuilder *b, const Total *totals, int count, Stmt *distance,
+                                Stmt *width)
 {
-    Stmt *steps = gpu_with_int(b, OP_MIN, shift, GPU_WARP_SHIFT);
-    Stmt *width = loop_binary(b, OP_SHL, gpu_int(b, 1), steps);
-    Stmt *stmt = loop_open_for(b, size_const(b->cx, 0), gpu_count(b->cx, steps), NULL);
-    LoopBuilder inside = loop_inside(b, stmt, 0);
-    Stmt *distance = loop_binary(&inside, OP_SHL, gpu_int(b, 1), stmt->loop->counter);
     for (const Total *total = totals; total < totals + count; total++) {
-        Stmt *own = loop_load(&inside, &total->element);
-        Stmt *other = gpu_value(&inside, GPU_SHUFFLE, own->dtype, STMTS(own, distance, width));
-        loop_combine(&inside, &total->element, total->combiner, STMTS(other));
+        Stmt *own = loop_load(b, &total->element);
+        Stmt *other = gpu_value(b, GPU_SHUFFLE, own->dtype, STMTS(own, distance, width));
+        loop_combine(b, &total->element, total->combiner, STMTS(other));
     }
-    loop_append(b, stmt);
 }
 
-/* Each warp leaves its totals in the exchange, and each thread combines them all in one order. */
+/* A shuffle is much cheaper if the compiler knows that the whole warp takes part. */
+static void combine_in_warps(const LoopBuilder *b, const Total *totals, int count, Stmt *shift)
+{
+    Stmt *is_narrow = loop_open_if(b, gpu_with_int(b, OP_LT, shift, GPU_WARP_SHIFT));
+    LoopBuilder narrow = loop_inside(b, is_narrow, 0), whole = loop_inside(b, is_narrow, 1);
+    for (int step = 0; step < GPU_WARP_SHIFT; step++)
+        combine_at_distance(&whole, totals, count, gpu_int(b, 1 << step), gpu_int(b, 1 << GPU_WARP_SHIFT));
+    Stmt *width = loop_binary(&narrow, OP_SHL, gpu_int(b, 1), shift);
+    Stmt *steps = loop_open_for(&narrow, size_const(b->cx, 0), gpu_count(b->cx, shift), NULL);
+    steps->loop->stays_rolled = true;
+    LoopBuilder inside = loop_inside(&narrow, steps, 0);
+    combine_at_distance(&inside, totals, count, loop_binary(&inside, OP_SHL, gpu_int(b, 1), steps->loop->counter), width);
+    loop_append(&narrow, steps);
+    loop_append(b, is_narrow);
+}
+
+/* Each warp leaves its totals in the exchange. Then its lanes take one warp's each, and combine. */
 static void combine_warps(const GpuKernel *k, const LoopBuilder *b, const Total *totals, int count,
                           Stmt *shift)
 {
     Context *cx = b->cx;
     Stmt *width = loop_binary(b, OP_SHL, gpu_int(b, 1), shift);
-    Access exchange = loop_declare_heap(b, DT_U64, &SCALAR_SHAPE), words[count];
+    Stmt *warps = gpu_with_int(b, OP_SHR, width, GPU_WARP_SHIFT);
+    Access exchange = loop_declare_heap(b, DT_U64, &SCALAR_SHAPE);
     gpu_on_memory(b, GPU_EXCHANGE, &exchange, NULL, (Stmts){0});
-    gpu_effect(b, GPU_BARRIER, STMTS(width));
+    gpu_effect(b, GPU_BARRIER, STMTS(gpu_int(b, 1 << GPU_BLOCK_SHIFT)));
 
     const Size *warp = gpu_count(cx, gpu_with_int(b, OP_SHR, k->thread, GPU_WARP_SHIFT));
     Stmt *lane = gpu_with_int(b, OP_AND, k->thread, (1 << GPU_WARP_SHIFT) - 1);
     Stmt *is_first = loop_open_if(b, gpu_with_int(b, OP_EQ, lane, 0));
     LoopBuilder first = loop_inside(b, is_first, 0);
-    Stmt *warps = gpu_with_int(b, OP_SHR, width, GPU_WARP_SHIFT);
-    Stmt *others = loop_open_for(b, size_const(cx, 1), size_offset(gpu_count(cx, warps), -1), NULL);
-    LoopBuilder inside = loop_inside(b, others, 0);
+    Buffer *words[count];
     for (int i = 0; i < count; i++) {
-        words[i] = loop_declare_heap(b, totals[i].element.buffer->dtype, &SCALAR_SHAPE);
+        Access own = loop_declare_heap(b, totals[i].element.buffer->dtype, &SCALAR_SHAPE);
         Access at = gpu_element(exchange.buffer, size_const(cx, i * MOST_WARPS));
-        loop_transfer(b, STMT_POINT, &words[i], &at);
-        Access own = gpu_element(words[i].buffer, warp);
-        Access other = gpu_element(words[i].buffer, others->loop->counter->size);
+        loop_transfer(b, STMT_POINT, &own, &at);
+        own = gpu_element(words[i] = own.buffer, warp);
         loop_store(&first, &own, loop_load(&first, &totals[i].element));
-        loop_combine(&inside, &totals[i].element, totals[i].combiner,
-                     STMTS(loop_load(&inside, &other)));
     }
     loop_append(b, is_first);
-    gpu_effect(b, GPU_BARRIER, STMTS(width));
-    for (int i = 0; i < count; i++)
-        loop_store(b, &totals[i].element, loop_load(b, &words[i]));
-    loop_append(b, others);
+    gpu_effect(b, GPU_BARRIER, STMTS(gpu_int(b, 1 << GPU_BLOCK_SHIFT)));
+
+    const Size *source = gpu_count(cx, loop_binary(b, OP_AND, lane, gpu_with_int(b, OP_SUB, warps, 1)));
+    for (int i = 0; i < count; i++) {
+        Access word = gpu_element(words[i], source);
+        loop_store(b, &totals[i].element, loop_load(b, &word));
+    }
+    for (int distance = 1; distance < MOST_WARPS; distance *= 2) {
+        Stmt *reaches = loop_open_if(b, loop_binary(b, OP_LT, gpu_int(b, distance), warps));
+        LoopBuilder then = loop_inside(b, reaches, 0);
+        combine_at_distance(&then, totals, count, gpu_int(b, distance), gpu_int(b, 1 << GPU_WARP_SHIFT));
+        loop_append(b, reaches);
+    }
 }
 
 void gpu_reduce_across(const GpuKernel *k, const LoopBuilder *b, const Reduction *reductions,

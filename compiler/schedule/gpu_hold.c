@@ -121,11 +121,12 @@ static bool choose_rows(Rows *r)
             bytes += dtype_bytes(buffer->dtype);
         }
     }
-    int vectors = MOST_VECTORS;
+    int vectors = KNOB("VECTORS", MOST_VECTORS);
     while (vectors * lanes * bytes > MOST_BYTES)
         vectors /= 2;
     k->held = (Holding){lanes, vectors, .extent = r->extent};
     k->most_shift = GPU_BLOCK_SHIFT + (vectors * lanes * bytes <= MOST_BYTES_IN_WIDE_BLOCK);
+    k->held.most_registers = KNOB("SPARE", 32) ? vectors * lanes * bytes / 4 + KNOB("SPARE", 32) : 0;
     return bytes && vectors;
 }
 
@@ -247,17 +248,19 @@ static void rewrite(const Rows *r, Block *trip, const Stmt *outermost)
         gpu_declare_at(&b, row->registers, NULL);
         if (slot)
             slot->elements = size_const(k->cx, 0);
-        else if (row->uses.at[0]->kind == STMT_LOAD)
-            copy_row(load, &b, row, true);
+        if (slot || row->uses.at[0]->kind != STMT_LOAD)
+            continue;
+        copy_row(load, &b, row, true);
+        vec_push(k->cx, &k->held.inputs, row->first);
     }
-    loop_append(&b, load);
+    k->held.load = loop_append(&b, load);
     FOR_EACH (stmt, rest)
         loop_append(&b, stmt);
 }
 
 Stmt *gpu_hold_rows(GpuKernel *k, const LoopBuilder *host, const Stmt *outermost, Block *trip)
 {
-    if (k->is_solitary || k->is_strip || gpu_contains(outermost, gpu_is_check))
+    if (gpu_contains(outermost, gpu_is_check))
         return NULL;
     Rows r = {k, trip, .extent = k->spread_loops.at[0]->loop->count};
     int length = 0;
@@ -304,6 +307,18 @@ static void append_vector(const GpuKernel *k, const LoopBuilder *b, const Stmt *
     loop_append(b, lanes);
 }
 
+/* Rows most often follow one another in memory. Where they do not, little is lost. */
+static void prefetch_next_trip(const GpuKernel *k, const LoopBuilder *b)
+{
+    Stmt *has_next = loop_open_if(b, k->has_next);
+    LoopBuilder then = loop_inside(b, has_next, 0);
+    FOR_EACH (first, k->held.inputs) {
+        first.index.at[0] = size_add(first.index.at[0], size_mul(k->step, k->held.extent));
+        gpu_prefetch_row(k, &then, &first, k->held.extent);
+    }
+    loop_append(b, has_next);
+}
+
 void gpu_spread_held(const GpuKernel *k, const LoopBuilder *b, const Stmt *loop)
 {
     const Shape shape = {1, {size_const(k->cx, k->held.lanes)}};
@@ -316,8 +331,8 @@ void gpu_spread_held(const GpuKernel *k, const LoopBuilder *b, const Stmt *loop)
         loop_fill(b, &total, op_identity(reduction.combiner, dtype));
         map_put(k->cx, &totals, reduction.place.buffer, total.buffer);
     }
-    Stmt *vectors = gpu_with_int(b, OP_SHR, loop_index(b, k->held.extent),
-                                 __builtin_ctz((unsigned)k->held.lanes));
+    Stmt *extent = gpu_with_int(b, OP_AND, loop_index(b, k->held.extent), UINT16_MAX);
+    Stmt *vectors = gpu_with_int(b, OP_SHR, extent, __builtin_ctz((unsigned)k->held.lanes));
     for (int i = 0; i < k->held.vectors; i++) {
         Stmt *vector =
             loop_binary(b, OP_OR, k->member, loop_binary(b, OP_SHL, gpu_int(b, i), k->shift));
@@ -333,4 +348,6 @@ void gpu_spread_held(const GpuKernel *k, const LoopBuilder *b, const Stmt *loop)
             loop_combine(b, &reduction.place, reduction.combiner, STMTS(loop_load(b, &element)));
         }
     }
+    if (loop == k->held.load && KNOB("PREFETCH", 1))
+        prefetch_next_trip(k, b);
 }

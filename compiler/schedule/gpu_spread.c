@@ -78,7 +78,7 @@ bool gpu_suits_lanes(Context *cx, const Stmt *loop)
         if (stmt->blocks[0] || stmt->message)
             return false;
     const Variation *v = variation_of_loop(cx, loop);
-    if (!v->feasible || block_length(loop->blocks[0]) > LONGEST)
+    if (!v->feasible || gpu_weight(loop->blocks[0]) > KNOB("LONGEST", LONGEST))
         return false;
     /* The emitter takes each access with a stride of 1 to be aligned, so each must be tested. */
     FOR_EACH (stmt, loop->blocks[0]->stmts) {
@@ -114,6 +114,13 @@ static Stmt *spread_on_lanes(const GpuKernel *k, const LoopBuilder *b, const Stm
     Stmt *aligned = loop_constant(b, DT_BOOL, (Scalar){.i = 1});
     FOR_EACH (first, w->firsts)
         aligned = loop_binary(b, OP_AND, aligned, gpu_is_aligned(b, &first, w->lanes));
+    if (k->is_strip && KNOB("PREFETCH", 1)) {
+        Footprint footprint = {0};
+        footprint_add(b->cx, &footprint, loop);
+        FOR_EACH (first, w->firsts)
+            if (gpu_is_global(first.buffer) && map_get(&footprint.read, first.buffer))
+                gpu_prefetch_row(k, b, &first, loop->loop->count);
+    }
     Stmt *count = loop_index(b, size_positive_part(loop->loop->count));
     Stmt *vectors =
         loop_select(b, aligned, gpu_with_int(b, OP_SHR, count, __builtin_ctz((unsigned)w->lanes)),
@@ -137,6 +144,8 @@ void gpu_spread(const GpuKernel *k, const LoopBuilder *b, Stmt *loop)
 {
     Width w = k->options->optimize ? choose_width(b->cx, loop) : (Width){0};
     Stmt *done = w.lanes ? spread_on_lanes(k, b, loop, &w) : gpu_int(b, 0);
+    if (k->is_strip && k->options->optimize && gpu_spread_overlapped(k, b, loop, done))
+        return;
     Stmt *left = loop_binary(b, OP_SUB, loop_index(b, loop->loop->count), done);
     Stmt *position, *share = gpu_open_share(b, left, k->member, k->shift, &position);
     gpu_inherit_reductions(b->cx, share, loop);

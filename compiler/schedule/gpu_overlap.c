@@ -1,0 +1,136 @@
+/* Starts loads early, so that a thread has several in flight. Memory takes as long to answer as
+ * hundreds of instructions do to run, and a thread waits at the first use of each load. */
+#include "schedule/gpu.h"
+
+enum {
+    CACHE_LINE = 128,
+    MOST_TRIPS = 4,
+    MOST_EARLY_LOADS = 24,
+    LONGEST_GROUP = 480, /* statements in all the trips that go together */
+};
+
+/* ---- Prefetching ---- */
+
+void gpu_prefetch_row(const GpuKernel *k, const LoopBuilder *b, const Access *first,
+                      const Size *count)
+{
+    int each = CACHE_LINE / dtype_bytes(first->buffer->dtype);
+    Stmt *lines = loop_index(b, size_ceildiv(count, size_const(b->cx, each)));
+    Stmt *exists = loop_open_if(b, loop_binary(b, OP_LT, k->member, lines));
+    LoopBuilder then = loop_inside(b, exists, 0);
+    const Size *ahead = size_scale(gpu_count(b->cx, k->member), each);
+    Access line = gpu_element(first->buffer, size_add(first->index.at[0], ahead));
+    gpu_on_memory(&then, GPU_PREFETCH, &line, NULL, (Stmts){0});
+    loop_append(b, exists);
+}
+
+/* ---- Several trips at once ---- */
+
+typedef struct {
+    Context *cx;
+    const Block *body;
+    Map is_late; /* values that need a load, and buffers that a trip has written so far */
+    Stmts loads;
+} Early;
+
+typedef struct {
+    const Early *early;
+    bool is_late;
+} Question;
+
+static void ask_input(void *state, Stmt *input)
+{
+    Question *q = state;
+    q->is_late |= map_get(&q->early->is_late, input) != NULL;
+}
+
+static bool has_late_input(const Early *e, const Stmt *stmt)
+{
+    Question q = {e, false};
+    stmt_visit_inputs(stmt, ask_input, &q);
+    return q.is_late;
+}
+
+/* A load can go early if its address and its conditions follow from the counter alone. */
+static void find_early_loads(Early *e, const Block *block, bool is_reachable)
+{
+    FOR_EACH (stmt, block->stmts) {
+        bool is_late = !is_reachable || has_late_input(e, stmt);
+        const Buffer *buffer = stmt->accesses.count ? stmt->accesses.at[0].buffer : NULL;
+        if (stmt->kind == STMT_LOAD && !is_late && gpu_is_global(buffer) && !map_get(&e->is_late, buffer))
+            vec_push(e->cx, &e->loads, stmt);
+        if (gpu_writes_element(stmt))
+            map_put(e->cx, &e->is_late, buffer, stmt);
+        if (is_late || buffer || stmt->loop || stmt->callee)
+            map_put(e->cx, &e->is_late, stmt, stmt);
+        for (int i = 0; i < COUNT_OF(stmt->blocks) && stmt->blocks[i]; i++)
+            find_early_loads(e, stmt->blocks[i], !is_late && !stmt->loop);
+    }
+}
+
+/* One trip, twice: once for its early loads, which go to variables, and once for the rest. */
+static void copy_phase(const Early *e, Copier *c, const LoopBuilder *b, const Block *block,
+                       const Map *variables, bool is_early)
+{
+    FOR_EACH (stmt, block->stmts) {
+        const Access *variable = map_get(variables, stmt);
+        if (variable && is_early) {
+            loop_store(b, variable, copy_stmt(c, b, stmt));
+        } else if (variable) {
+            copier_bind(c, stmt, loop_load(b, variable));
+        } else if (stmt->kind == STMT_IF && !map_get(&e->is_late, stmt)) {
+            Stmt *branch = copy_open(c, b, stmt);
+            for (int i = 0; i < COUNT_OF(stmt->blocks); i++) {
+                LoopBuilder inside = loop_inside(b, branch, i);
+                copy_phase(e, c, &inside, stmt->blocks[i], variables, is_early);
+            }
+            loop_append(b, branch);
+        } else if (!is_early || !map_get(&e->is_late, stmt)) {
+            copy_stmt(c, b, stmt);
+        }
+    }
+}
+
+static void append_together(const GpuKernel *k, const LoopBuilder *b, const Early *e,
+                            const Stmt *loop, Stmt *first, int trips)
+{
+    Map variables[MOST_TRIPS] = {0};
+    for (int trip = 0; trip < trips; trip++) {
+        FOR_EACH (load, e->loads) {
+            Access variable = loop_declare(b, load->dtype, &SCALAR_SHAPE);
+            map_put(k->cx, &variables[trip], load, context_copy(k->cx, &variable, sizeof variable));
+        }
+    }
+    for (int phase = 0; phase < 2 * trips; phase++) {
+        int trip = phase % trips;
+        Stmt *offset = loop_binary(b, OP_ADD, first, loop_binary(b, OP_SHL, gpu_int(b, trip), k->shift));
+        Stmt *exists = loop_open_if(b, loop_binary(b, OP_LT, offset, loop_index(b, loop->loop->count)));
+        LoopBuilder then = loop_inside(b, exists, 0);
+        Copier copier = {.cx = k->cx};
+        copier_bind_counter(&copier, &then, loop, size_add(loop->loop->begin, loop_size_of(k->cx, offset)));
+        copy_phase(e, &copier, &then, loop->blocks[0], &variables[trip], phase < trips);
+        loop_append(b, exists);
+    }
+}
+
+bool gpu_spread_overlapped(const GpuKernel *k, const LoopBuilder *b, const Stmt *loop, Stmt *done)
+{
+    Early e = {k->cx, .body = loop->blocks[0]};
+    find_early_loads(&e, e.body, true);
+    int trips = MOST_TRIPS;
+    while (trips > 1 && (trips * e.loads.count > MOST_EARLY_LOADS || trips * gpu_weight(e.body) > LONGEST_GROUP))
+        trips /= 2;
+    if (trips * e.loads.count < 2 || gpu_contains(loop, gpu_is_check))
+        return false;
+
+    Stmt *left = loop_binary(b, OP_SUB, loop_binary(b, OP_SUB, loop_index(b, loop->loop->count), done), k->member);
+    Stmt *shift = gpu_with_int(b, OP_ADD, k->shift, __builtin_ctz((unsigned)trips));
+    Stmt *position, *share = gpu_open_share(b, left, gpu_int(b, 0), shift, &position);
+    gpu_inherit_reductions(k->cx, share, loop);
+    share->loop->stays_rolled = true;
+    LoopBuilder inside = loop_inside(b, share, 0);
+    Stmt *first = loop_binary(&inside, OP_ADD, loop_binary(b, OP_ADD, done, k->member), position);
+    append_together(k, &inside, &e, loop, first, trips);
+    gpu_append_sequential(b, share);
+    return true;
+}
