@@ -226,7 +226,7 @@ LLVMBasicBlockRef l_on_failure(const Emitter *e, LLVMValueRef failed)
     return next;
 }
 
-void l_forbid_unrolling(const Emitter *e, LLVMValueRef latch)
+void l_leave_loop_alone(const Emitter *e, LLVMValueRef latch)
 {
     static const char *const hints[] = {"llvm.loop.unroll.disable", "llvm.licm.disable"};
     /* A loop's node starts with itself. */

@@ -146,8 +146,8 @@ void l_continue_if(const Emitter *e, LLVMValueRef condition, LLVMBasicBlockRef o
 void l_expect(const Emitter *e, LLVMValueRef choice, bool is_true);
 /* Goes on in a cold block if `failed`, and returns the block for the other case. */
 LLVMBasicBlockRef l_on_failure(const Emitter *e, LLVMValueRef failed);
-/* Of the loop that a branch closes. */
-void l_forbid_unrolling(const Emitter *e, LLVMValueRef latch);
+/* Keeps LLVM from unrolling the loop that a branch closes, and from lifting code out of it. */
+void l_leave_loop_alone(const Emitter *e, LLVMValueRef latch);
 
 void l_add_attribute(const Emitter *e, LLVMValueRef function, LLVMAttributeIndex at,
                      const char *name);

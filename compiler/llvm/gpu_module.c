@@ -32,7 +32,7 @@ static Machine open_machine(Context *cx, const BackendOptions *options)
         LLVMInitializeNVPTXTarget();
         LLVMInitializeNVPTXTargetMC();
         LLVMInitializeNVPTXAsmPrinter();
-        /* Strength reduction gives each address a register pair, and costs resident threads. */
+        /* These two keep addresses in registers throughout a loop, which costs resident threads. */
         static bool is_configured;
         if (!is_configured)
             LLVMParseCommandLineOptions(3, (const char *[]){"dslc", "-disable-lsr", "-disable-machine-licm"}, NULL);

@@ -210,7 +210,7 @@ static void emit_loop(Emitter *e, const Stmt *stmt)
     again = is_divergent ? emit_masked(e, again) : again;
     LLVMValueRef latch = LLVMBuildCondBr(b, l_any(e, again), body, done);
     if (loop->stays_rolled)
-        l_forbid_unrolling(e, latch);
+        l_leave_loop_alone(e, latch);
     edges[1] = LLVMGetInsertBlock(b);
     LLVMAddIncoming(trip, (LLVMValueRef[]){zero, next}, edges, 2);
     if (is_divergent)

@@ -77,7 +77,7 @@ typedef struct {
     int lanes;          /* if not 0, this many trips run at once on vector lanes, */
     int unroll;         /* or this many times as many, away from the ends; 0 for no such code */
     bool is_aligned;    /* it is one vector of trips, whose adjacent elements are aligned */
-    bool stays_rolled;  /* it has so few trips that unrolling would only cost registers */
+    bool stays_rolled;  /* unrolling it, or lifting code out, would only cost registers */
 } Loop;
 
 /* The runtime's matrix product. Its accesses are the first elements of a, b and c. */

@@ -97,13 +97,16 @@ void gpu_expand_products(Context *cx, Block *block, bool on_host);
 
 void gpu_parallelize_scatters(Context *cx, Block *block);
 
+/* ---- gpu_prepare.c ---- */
+
+void gpu_prepare_grids(Context *cx, Block *block);
+
 /* ---- gpu_place.c ---- */
 
 typedef enum {
     ON_HOST,
     ON_BLOCK, /* in a kernel of one block, with its neighbours */
     ON_GRID,  /* a loop that is a kernel */
-    NOWHERE,  /* it fills the target of a reduction, which the grid will overwrite instead */
 } Side;
 
 /* Where the statements outside kernels run. */
@@ -116,6 +119,8 @@ typedef struct {
     bool has_device_checks;
 } Placement;
 
+/* Of a statement that no kernel holds. */
+bool gpu_becomes_grid(const Stmt *stmt);
 /* Also sets `on_device` in buffers. */
 Placement *gpu_place(Context *cx, const LoopFunction *function);
 Side gpu_side(const Placement *p, const Stmt *stmt);
@@ -250,5 +255,3 @@ void gpu_prefetch_row(const GpuKernel *k, const LoopBuilder *b, const Access *fi
 /* Appends this thread's share of the trips from `done` on, a few at a time with their loads first.
  * Declines if that would gain nothing. */
 bool gpu_spread_overlapped(const GpuKernel *k, const LoopBuilder *b, const Stmt *loop, Stmt *done);
-#include <stdlib.h>
-#define KNOB(n, d) (getenv(n) ? atoi(getenv(n)) : (d))

@@ -45,6 +45,8 @@ Stmt *gpu_log2(const LoopBuilder *b, Stmt *n)
 
 Stmt *gpu_shift_up(const LoopBuilder *b, Stmt *x, Stmt *shift)
 {
+    if (shift->kind == STMT_CONSTANT && shift->constant.i == 0)
+        return x;
     Stmt *down = loop_binary(b, OP_SHR, gpu_with_int(b, OP_SUB, x, 1), shift);
     return gpu_with_int(b, OP_ADD, down, 1);
 }

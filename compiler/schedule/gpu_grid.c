@@ -77,7 +77,7 @@ static void cut_into_strips(Grid *g)
     FOR_EACH (loop, g->chain)
         all = size_mul(all, loop->loop->count);
     Stmt *is_short = gpu_with_int(g->host, OP_LT, loop_index(g->host, all), LONG_STRIPS_FROM);
-    Stmt *shift = loop_select(g->host, is_short, gpu_int(g->host, STRIP_SHIFT), gpu_int(g->host, KNOB("STRIP", LONG_STRIP_SHIFT)));
+    Stmt *shift = loop_select(g->host, is_short, gpu_int(g->host, STRIP_SHIFT), gpu_int(g->host, LONG_STRIP_SHIFT));
     const Size *length = loop_bounded_size(cx, loop_binary(g->host, OP_SHL, gpu_int(g->host, 1), shift), size_const(cx, 1), NULL);
     Stmt *number = gpu_shift_up(g->host, loop_index(g->host, size_positive_part(count)), shift);
     Stmt *strips = loop_open_range(&b, gpu_count(cx, number));
@@ -199,11 +199,11 @@ static Stmt *choose_block_shift(const LoopBuilder *b, Stmt *shift, Stmt *trip_sh
 static Stmt *choose_blocks(const Grid *g, Stmt *needed)
 {
     const LoopBuilder *b = g->host;
-    Stmt *blocks = loop_binary(b, OP_MIN, needed, loop_binary(b, OP_SHR, gpu_int(b, 1 << KNOB("GRID", GRID_SHIFT)), g->block_shift));
+    Stmt *blocks = loop_binary(b, OP_MIN, needed, loop_binary(b, OP_SHR, gpu_int(b, 1 << GRID_SHIFT), g->block_shift));
     if (g->has_partial_arrays)
         blocks = gpu_shift_up(b, blocks, gpu_int(b, SHORTEST_RUN_SHIFT));
     if (g->targets.count) {
-        Stmt *resident = loop_binary(b, OP_SHR, gpu_int(b, 1 << KNOB("REDUCING", REDUCING_SHIFT)), g->block_shift);
+        Stmt *resident = loop_binary(b, OP_SHR, gpu_int(b, 1 << REDUCING_SHIFT), g->block_shift);
         Stmt *accurate = gpu_with_int(b, OP_SHR, needed, LONGEST_RUN_SHIFT);
         blocks = loop_binary(b, OP_MIN, blocks, loop_binary(b, OP_MAX, resident, accurate));
     }
@@ -457,7 +457,7 @@ static void append_launch(Grid *g, const LoopBuilder *b, const Access *partials)
     build_threads(g, partials);
     loop_append(b, loop_new(b, (Stmt){.kind = STMT_GPU_EFFECT,
                                       .gpu = GPU_LAUNCH,
-                                      .limits = {1 << g->kernel.most_shift, g->kernel.is_strip ? KNOB("STRIP_REGS", 0) : g->kernel.held.most_registers},
+                                      .limits = {1 << g->kernel.most_shift, g->kernel.held.most_registers},
                                       .operands = STMTS(g->blocks, threads, bytes),
                                       .blocks = {g->code}}));
 }

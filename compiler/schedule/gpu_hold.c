@@ -11,6 +11,8 @@ enum {
     MOST_VECTORS = 4,
     MOST_BYTES = 448, /* that one thread holds */
     MOST_BYTES_IN_WIDE_BLOCK = 256,
+    SPARE_REGISTERS = 32, /* beside the rows; left alone, ptxas takes so many that few blocks fit */
+    FEWEST_REGISTERS = 64,
     MOST_STATEMENTS = 400, /* in the spread loops, before they are unrolled */
 };
 
@@ -121,12 +123,13 @@ static bool choose_rows(Rows *r)
             bytes += dtype_bytes(buffer->dtype);
         }
     }
-    int vectors = KNOB("VECTORS", MOST_VECTORS);
+    int vectors = MOST_VECTORS;
     while (vectors * lanes * bytes > MOST_BYTES)
         vectors /= 2;
     k->held = (Holding){lanes, vectors, .extent = r->extent};
     k->most_shift = GPU_BLOCK_SHIFT + (vectors * lanes * bytes <= MOST_BYTES_IN_WIDE_BLOCK);
-    k->held.most_registers = KNOB("SPARE", 32) ? vectors * lanes * bytes / 4 + KNOB("SPARE", 32) : 0;
+    int wanted = vectors * lanes * bytes / 4 + SPARE_REGISTERS;
+    k->held.most_registers = wanted < FEWEST_REGISTERS ? FEWEST_REGISTERS : wanted;
     return bytes && vectors;
 }
 
@@ -348,6 +351,6 @@ void gpu_spread_held(const GpuKernel *k, const LoopBuilder *b, const Stmt *loop)
             loop_combine(b, &reduction.place, reduction.combiner, STMTS(loop_load(b, &element)));
         }
     }
-    if (loop == k->held.load && KNOB("PREFETCH", 1))
+    if (loop == k->held.load)
         prefetch_next_trip(k, b);
 }

@@ -243,8 +243,6 @@ static void build_block(Host *h, Block *block, const Block *old)
     FOR_EACH (stmt, old->stmts) {
         b = gpu_builder_for(h->cx, block, stmt);
         Side side = gpu_side(h->placement, stmt);
-        if (side == NOWHERE)
-            continue;
         if (side == ON_GRID)
             launch_grid(h, &b, stmt);
         else if (side == ON_BLOCK && map_get(&h->placement->wanted, stmt))
@@ -284,6 +282,8 @@ void schedule_for_gpu(Context *cx, LoopFunction *function, bool optimize)
     if (optimize)
         find_independent_loops(cx, function->body);
     gpu_parallelize_scatters(cx, function->body);
+    if (optimize)
+        gpu_prepare_grids(cx, function->body);
     gpu_expand_products(cx, function->body, true);
     Host h = {cx, gpu_place(cx, function), .copier.cx = cx};
     h.options = (KernelOptions){optimize, h.placement->has_device_checks};

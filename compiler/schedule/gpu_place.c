@@ -72,6 +72,11 @@ static bool suits_a_grid(const Stmt *stmt)
     return !gpu_contains(stmt, gpu_is_parallel);
 }
 
+bool gpu_becomes_grid(const Stmt *stmt)
+{
+    return !fits_one_block(stmt, stmt, 1) && suits_a_grid(stmt);
+}
+
 /* ---- What the host wants ---- */
 
 static void want_value(void *placement, Stmt *value)
@@ -138,52 +143,13 @@ static bool writes_to_host(const Stmt *stmt)
     return buffer && buffer->kind == BUFFER_EXTERNAL && !buffer->on_device;
 }
 
-/* The value with which a loop fills a buffer from its start, or NULL. */
-static const Stmt *filling_of(const Stmt *stmt, Access *first)
-{
-    if (stmt->kind != STMT_FOR || !size_is(stmt->loop->begin, 0) || !stmt->blocks[0]->stmts.count)
-        return NULL;
-    const Stmt *store = vec_last(stmt->blocks[0]->stmts);
-    bool fills = block_length(stmt->blocks[0]) == 1 && store->kind == STMT_STORE &&
-                 store->operands.at[0]->kind == STMT_CONSTANT &&
-                 gpu_step_of(stmt, store, first) == 1;
-    return fills ? store->operands.at[0] : NULL;
-}
-
-/* If the statement at `position` fills the target of a grid's reduction with the identity, and
- * nothing touches that in between, the reduction can start afresh instead. */
-static bool merges_into_reduction(Context *cx, const Block *block, int position)
-{
-    Access first;
-    const Stmt *fill = block->stmts.at[position], *value = filling_of(fill, &first);
-    for (int i = position + 1; value && i < block->stmts.count; i++) {
-        const Stmt *stmt = block->stmts.at[i];
-        Reduction *r = stmt->loop ? (Reduction *)gpu_reduction_of(stmt, first.buffer) : NULL;
-        if (r) {
-            Shape shape = place_shape(&r->place);
-            return r->starts_afresh = !fits_one_block(stmt, stmt, 1) && suits_a_grid(stmt) &&
-                                      access_offset(cx, &r->place) == first.index.at[0] &&
-                                      shape_elements(cx, &shape) == fill->loop->count &&
-                                      op_identity(r->combiner, value->dtype).u == value->constant.u;
-        }
-        Footprint footprint = {0};
-        footprint_add(cx, &footprint, stmt);
-        if (map_get(&footprint.read, first.buffer) || map_get(&footprint.written, first.buffer))
-            break;
-    }
-    return false;
-}
-
 static void classify(Placer *placer, const Block *block)
 {
     Placement *p = placer->p;
-    for (int position = 0; position < block->stmts.count; position++) {
-        Stmt *stmt = block->stmts.at[position];
+    FOR_EACH (stmt, block->stmts) {
         if (stmt->kind == STMT_DECLARE) {
             Buffer *buffer = stmt->accesses.at[0].buffer;
             buffer->on_device = buffer->kind == BUFFER_HEAP;
-        } else if (merges_into_reduction(p->cx, block, position)) {
-            set_side(p, stmt, NOWHERE);
         } else if (!writes_to_host(stmt) && fits_one_block(stmt, stmt, 1)) {
             vec_push(p->cx, &placer->undecided, stmt);
             stmt_walk(stmt, want_extents, p);

@@ -329,6 +329,9 @@ void gpu_parallelize_scatters(Context *cx, Block *block)
             append_summing(&b, stmt);
             continue;
         }
+        /* Otherwise each thread would need a copy of the whole array. */
+        if (is_long && has_scattered_sum(stmt))
+            stmt->loop->independent = false;
         if (is_long && !stmt->loop->independent && try_storing(&b, stmt))
             continue;
         if (!stmt->loop || (!gpu_is_parallel(stmt) && gpu_contains(stmt, gpu_is_parallel)))

@@ -78,7 +78,7 @@ bool gpu_suits_lanes(Context *cx, const Stmt *loop)
         if (stmt->blocks[0] || stmt->message)
             return false;
     const Variation *v = variation_of_loop(cx, loop);
-    if (!v->feasible || gpu_weight(loop->blocks[0]) > KNOB("LONGEST", LONGEST))
+    if (!v->feasible || gpu_weight(loop->blocks[0]) > LONGEST)
         return false;
     /* The emitter takes each access with a stride of 1 to be aligned, so each must be tested. */
     FOR_EACH (stmt, loop->blocks[0]->stmts) {
@@ -114,7 +114,7 @@ static Stmt *spread_on_lanes(const GpuKernel *k, const LoopBuilder *b, const Stm
     Stmt *aligned = loop_constant(b, DT_BOOL, (Scalar){.i = 1});
     FOR_EACH (first, w->firsts)
         aligned = loop_binary(b, OP_AND, aligned, gpu_is_aligned(b, &first, w->lanes));
-    if (k->is_strip && KNOB("PREFETCH", 1)) {
+    if (k->is_strip) {
         Footprint footprint = {0};
         footprint_add(b->cx, &footprint, loop);
         FOR_EACH (first, w->firsts)

@@ -165,7 +165,7 @@ void gpu_stream_loops(Context *cx, Block *block)
         if (stmt->kind == STMT_FOR && gpu_is_long_loop(stmt) &&
             !gpu_block_contains(stmt->blocks[0], is_in_the_way))
             find_streams(&s);
-        s.batch = s.lanes * KNOB("BATCH", BATCH_VECTORS);
+        s.batch = s.lanes * BATCH_VECTORS;
         while (s.streams.count && s.batch * block_length(stmt->blocks[0]) > LONGEST_BATCH)
             s.batch /= 2;
         if (s.streams.count && s.batch >= s.lanes) {

@@ -67,11 +67,6 @@ static int64_t block_length(int64_t total, int64_t limit, int64_t unit)
     return total <= limit ? total : part_length(total, divide_up(total, limit), unit);
 }
 
-static dsl_matrix transposed(dsl_matrix x)
-{
-    return (dsl_matrix){x.data, x.batch_stride, x.column_stride, x.row_stride};
-}
-
 static dsl_matrix moved(const Plan *plan, dsl_matrix x, int64_t matrix, int64_t row, int64_t column)
 {
     int64_t offset = matrix * x.batch_stride + row * x.row_stride + column * x.column_stride;
@@ -102,13 +97,6 @@ static void simplify(dsl_product *p)
         p->a.column_stride = p->b.row_stride = 1;
 }
 
-static dsl_product flipped(const dsl_product *p)
-{
-    return (dsl_product){
-        transposed(p->b), transposed(p->a), transposed(p->c), p->batch, p->n, p->m, p->k, p->flags,
-    };
-}
-
 /* Rough cycles for one matrix of the batch, by each kernel. */
 static double outer_cost(const dsl_product *p, int lanes)
 {
@@ -136,7 +124,7 @@ static double inner_cost(const dsl_product *p, int lanes)
 static void choose_kernel(Plan *plan)
 {
     int lanes = plan->kernels->lanes;
-    const dsl_product forms[] = {plan->product, flipped(&plan->product)};
+    const dsl_product forms[] = {plan->product, dsl_flipped(&plan->product)};
     double best = __builtin_inf();
     for (int i = 0; i < 2; i++) {
         double outer = outer_cost(&forms[i], lanes), inner = inner_cost(&forms[i], lanes);
@@ -218,7 +206,7 @@ static void multiply_block(const Plan *plan, dsl_block *block, char *a_space, ch
     if (plan->is_inner) {
         if (plan->packs_b)
             block->b =
-                transposed(pack_by_rows(plan, b_space, transposed(block->b), block->n, block->k));
+                dsl_transposed(pack_by_rows(plan, b_space, dsl_transposed(block->b), block->n, block->k));
         kernels->inner(block);
         return;
     }

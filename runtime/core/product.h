@@ -9,6 +9,19 @@
 
 #include <stdbool.h>
 
+static inline dsl_matrix dsl_transposed(dsl_matrix x)
+{
+    return (dsl_matrix){x.data, x.batch_stride, x.column_stride, x.row_stride};
+}
+
+/* The same product, as that of the transposes. */
+static inline dsl_product dsl_flipped(const dsl_product *p)
+{
+    return (dsl_product){
+        dsl_transposed(p->b), dsl_transposed(p->a), dsl_transposed(p->c), p->batch, p->n, p->m, p->k, p->flags,
+    };
+}
+
 /* The rows of c that a kernel holds in registers at once. */
 enum { DSL_OUTER_ROWS = 6, DSL_INNER_ROWS = 4 };
 

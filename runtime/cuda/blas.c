@@ -1,5 +1,6 @@
 /* Large matrix products through cuBLAS, where it is installed. Its default mode keeps the full
  * precision of the elements, and gives the same bits on every run. */
+#include "core/product.h"
 #include "cuda/device.h"
 
 #include <dlfcn.h>
@@ -66,18 +67,11 @@ static Layout layout_of(const dsl_matrix *matrix, int64_t rows, int64_t columns)
     return (Layout){0};
 }
 
-static dsl_matrix transposed(dsl_matrix matrix)
-{
-    return (dsl_matrix){matrix.data, matrix.batch_stride, matrix.column_stride, matrix.row_stride};
-}
-
 int dsl_gpu_product(dsl_worker *worker, const dsl_product *product, int64_t dtype, bool *done)
 {
     Device *d = device_of(worker);
-    dsl_product p = *product;
-    if (layout_of(&p.c, p.m, p.n).is_transposed)
-        p = (dsl_product){transposed(p.b), transposed(p.a), transposed(p.c), p.batch, p.n, p.m, p.k,
-                          p.flags};
+    bool flips = layout_of(&product->c, product->m, product->n).is_transposed;
+    dsl_product p = flips ? dsl_flipped(product) : *product;
     Layout a = layout_of(&p.a, p.m, p.k), b = layout_of(&p.b, p.k, p.n);
     Layout c = layout_of(&p.c, p.m, p.n);
     *done = false;

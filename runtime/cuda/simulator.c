@@ -9,7 +9,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <ucontext.h>
 
 enum {
@@ -23,35 +22,77 @@ enum {
     ERROR_LAUNCH_FAILED = 719,
 };
 
+/* Fibres change with the compiler's own setjmp, since the C library's contexts make a system call
+ * at each change. One of those only gives a fibre its stack, the first time that it is needed. */
+typedef void *Place[5];
+
 typedef struct {
     dsl_simulated_thread thread;
-    struct Block *block;
-    ucontext_t context;
+    Place place;
+    char *stack;
     bool has_ended;
     int64_t waits_for; /* a width, or 0 */
     uint64_t offered, received;
     int64_t distance;
 } Fibre;
 
-typedef struct Block {
+typedef struct {
     const dsl_gpu_kernel *kernel;
     const uint64_t *arguments;
     int threads;
     bool is_reversed;
-    Fibre *fibres, *running;
-    char *stacks;
-    ucontext_t scheduler;
+    Fibre *fibres, *running; /* they last as long as the host's thread */
+    Place scheduler;
 } Block;
+
+static _Thread_local Block block;
 
 /* ---- Threads ---- */
 
-static _Thread_local Block *current_block;
+__attribute__((noinline)) static void jump(Place to)
+{
+    __builtin_longjmp(to, 1);
+}
+
+__attribute__((noinline)) static void change(Place from, Place to)
+{
+    if (!__builtin_setjmp(from))
+        jump(to);
+}
 
 static void run_fibre(void)
 {
-    Fibre *fibre = current_block->running;
-    fibre->block->kernel->simulated(&fibre->thread, fibre->block->arguments);
-    fibre->has_ended = true;
+    for (Fibre *fibre = block.running;; change(fibre->place, block.scheduler)) {
+        block.kernel->simulated(&fibre->thread, block.arguments);
+        fibre->has_ended = true;
+    }
+}
+
+__attribute__((noinline)) static void start_fibre(Fibre *fibre)
+{
+    ucontext_t context;
+    getcontext(&context);
+    context.uc_stack = (stack_t){.ss_sp = fibre->stack, .ss_size = STACK_BYTES};
+    makecontext(&context, run_fibre, 0);
+    if (!__builtin_setjmp(block.scheduler))
+        setcontext(&context);
+}
+
+/* Runs a thread until it ends or waits. Fails if there is no memory for its stack. */
+static bool resume(Fibre *fibre)
+{
+    block.running = fibre;
+    if (!(block.kernel->flags & DSL_GPU_SYNCHRONIZES)) {
+        block.kernel->simulated(&fibre->thread, block.arguments);
+        fibre->has_ended = true;
+    } else if (fibre->stack) {
+        change(block.scheduler, fibre->place);
+    } else if ((fibre->stack = malloc(STACK_BYTES))) {
+        start_fibre(fibre);
+    } else {
+        return false;
+    }
+    return true;
 }
 
 uint64_t dsl_simulated_shuffle(dsl_simulated_thread *thread, uint64_t value, int64_t distance,
@@ -60,8 +101,8 @@ uint64_t dsl_simulated_shuffle(dsl_simulated_thread *thread, uint64_t value, int
     Fibre *fibre = (Fibre *)thread;
     fibre->offered = value;
     fibre->distance = distance;
-    fibre->waits_for = width > WARP ? fibre->block->threads : width;
-    swapcontext(&fibre->context, &fibre->block->scheduler);
+    fibre->waits_for = width > WARP ? block.threads : width;
+    change(fibre->place, block.scheduler);
     return fibre->received;
 }
 
@@ -71,9 +112,9 @@ void dsl_simulated_barrier(dsl_simulated_thread *thread, int64_t width)
 }
 
 /* Lets the run of threads that starts at `first` go on, if all that are left have arrived. */
-static bool try_to_release(Block *block, Fibre *first, int64_t width)
+static bool try_to_release(Fibre *first, int64_t width)
 {
-    if (first + width > block->fibres + block->threads)
+    if (first + width > block.fibres + block.threads)
         return false;
     for (int64_t i = 0; i < width; i++)
         if (!first[i].has_ended && first[i].waits_for != width)
@@ -85,34 +126,25 @@ static bool try_to_release(Block *block, Fibre *first, int64_t width)
     return true;
 }
 
-static void start_fibre(Block *block, Fibre *fibre)
-{
-    getcontext(&fibre->context);
-    fibre->context.uc_stack.ss_sp = block->stacks + STACK_BYTES * fibre->thread.thread;
-    fibre->context.uc_stack.ss_size = STACK_BYTES;
-    fibre->context.uc_link = &block->scheduler;
-    makecontext(&fibre->context, run_fibre, 0);
-}
-
 /* Fails if the threads wait for each other for ever. */
-static bool run_block(Block *block)
+static bool run_block(void)
 {
     for (bool progressed = true; progressed;) {
-        bool all_ended = true;
+        bool all_ended = true, block_is_stuck = false;
         progressed = false;
-        for (int turn = 0; turn < block->threads; turn++) {
-            int index = block->is_reversed ? block->threads - 1 - turn : turn;
-            Fibre *fibre = block->running = &block->fibres[index];
+        for (int turn = 0; turn < block.threads; turn++) {
+            int index = block.is_reversed ? block.threads - 1 - turn : turn;
+            Fibre *fibre = &block.fibres[index];
             int64_t width = fibre->waits_for;
-            if (!fibre->has_ended &&
-                (!width || try_to_release(block, &block->fibres[index & -width], width))) {
-                if (block->stacks)
-                    swapcontext(&block->scheduler, &fibre->context);
-                else
-                    run_fibre();
-                progressed = true;
-            }
-            all_ended &= fibre->has_ended;
+            if (fibre->has_ended)
+                continue;
+            all_ended = false;
+            if (width == block.threads && block_is_stuck)
+                continue;
+            if (!width || try_to_release(&block.fibres[index & -width], width))
+                progressed |= resume(fibre);
+            else
+                block_is_stuck |= width == block.threads;
         }
         if (all_ended)
             return true;
@@ -120,25 +152,21 @@ static bool run_block(Block *block)
     return false;
 }
 
-static bool run_grid(Block *block, unsigned blocks, unsigned shared_bytes)
+static bool run_grid(unsigned blocks, unsigned shared_bytes)
 {
     _Alignas(16) char shared[shared_bytes + 1];
     uint64_t exchange[DSL_GPU_EXCHANGE_WORDS];
-    current_block = block;
     for (unsigned turn = 0; turn < blocks; turn++) {
         memset(shared, POISON, sizeof shared);
         memset(exchange, POISON, sizeof exchange);
-        for (int i = 0; i < block->threads; i++) {
-            Fibre *fibre = &block->fibres[i];
-            fibre->thread = (dsl_simulated_thread){i, block->is_reversed ? blocks - 1 - turn : turn,
+        for (int i = 0; i < block.threads; i++) {
+            Fibre *fibre = &block.fibres[i];
+            fibre->thread = (dsl_simulated_thread){i, block.is_reversed ? blocks - 1 - turn : turn,
                                                    blocks, exchange, shared};
-            fibre->block = block;
             fibre->has_ended = false;
             fibre->distance = 0;
-            if (block->stacks)
-                start_fibre(block, fibre);
         }
-        if (!run_block(block))
+        if (!run_block())
             return false;
     }
     return true;
@@ -158,37 +186,28 @@ static int launch(void *function, unsigned blocks, unsigned blocks_y, unsigned b
     for (int64_t i = 0; i < count; i++)
         memcpy(&words[i], arguments[i], sizeof *words);
 
-    static _Thread_local char *stacks;
-    if (!stacks)
-        stacks = mmap(NULL, (size_t)STACK_BYTES * MOST_THREADS, PROT_READ | PROT_WRITE,
-                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     const char *order = getenv("DSL_SIMULATOR_ORDER");
-    Block block = {kernel,
-                   words,
-                   (int)threads,
-                   order && strcmp(order, "reversed") == 0,
-                   .fibres = calloc(threads, sizeof(Fibre)),
-                   .stacks = kernel->flags & DSL_GPU_SYNCHRONIZES ? stacks : NULL};
+    block = (Block){kernel, words, (int)threads, order && strcmp(order, "reversed") == 0,
+                    .fibres = block.fibres ? block.fibres : calloc(MOST_THREADS, sizeof(Fibre))};
     if (getenv("DSL_SIMULATOR_TRACE"))
         fprintf(stderr, "launch %s: %u x %u\n", kernel->name, blocks, threads);
-    bool ran = block.fibres && stacks != MAP_FAILED && run_grid(&block, blocks, shared_bytes);
-    free(block.fibres);
+    bool ran = block.fibres && run_grid(blocks, shared_bytes);
     return ran ? 0 : ERROR_LAUNCH_FAILED;
 }
 
 /* ---- The rest of the driver ---- */
 
-static int allocate(void **block, size_t bytes)
+static int allocate(void **memory, size_t bytes)
 {
-    if (posix_memalign(block, 256, bytes))
+    if (posix_memalign(memory, 256, bytes))
         return CUDA_ERROR_OUT_OF_MEMORY;
-    memset(*block, POISON, bytes < MOST_POISONED ? bytes : MOST_POISONED);
+    memset(*memory, POISON, bytes < MOST_POISONED ? bytes : MOST_POISONED);
     return 0;
 }
 
-static int release(void *block)
+static int release(void *memory)
 {
-    free(block);
+    free(memory);
     return 0;
 }
 

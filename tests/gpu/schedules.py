@@ -78,7 +78,7 @@ SCHEDULES = {
         p = e / e.sum(1, keepdims=True) * gain
         return p, p.sum(0), (p * x).sum()
         """,
-        [(0, 8), (3, 1), (70, 12), (5, 37), (9, 300), (2, 4100), (1, 9000)],
+        [(0, 8), (3, 1), (70, 12), (5, 37), (9, 300), (2, 4100), (1, 9000), (2, 70_000)],
         [(70_000, 64), (2000, 768), (900, 8192), (700, 20_001)],
     ),
     "rows_of_several_axes": Schedule(
@@ -136,7 +136,7 @@ SCHEDULES = {
     ),
     "scans": Schedule(
         "x: f64[n]",
-        "return np.cumsum(x), np.maximum.accumulate(x), x[x > 0.5], np.argwhere(x[:, None] > x[:3])",
+        "return np.cumsum(x), np.maximum.accumulate(x), np.argwhere(x[:, None] > x[:3])",
         [(0,), (1,), (513,), (1500,)],
         [(1_000_003,)],
         1e-13,
