@@ -160,8 +160,8 @@ typedef struct {
     int lanes, vectors; /* that each thread has of each row */
     int most_registers;
     const Size *extent;
-    const Stmt *load; /* the spread loop that fills the registers */
-    VEC(Access) inputs; /* the first elements of the rows that are loaded */
+    const Stmt *load;      /* the spread loop that fills the registers */
+    VEC(Access) inputs;    /* the first elements of the rows that are loaded */
     Map registers;         /* buffers, which the spread loops index as if they were whole rows */
     Block *before, *after; /* for the group to run around its trips */
 } Holding;
@@ -180,7 +180,7 @@ typedef struct {
     bool is_solitary; /* each group is one thread */
     bool is_strip;    /* the trip is one spread loop, so its threads never wait for each other */
 
-    Stmt *shift;  /* log2 of the threads in a group */
+    Stmt *shift;      /* log2 of the threads in a group */
     const Size *step; /* from each of a group's trips to its next */
     Stmt *has_next;
     Stmt *thread; /* within the block */
@@ -251,7 +251,8 @@ void gpu_stream_loops(Context *cx, Block *block);
 /* ---- gpu_overlap.c ---- */
 
 /* Has the group bring the start of a row into the cache: as many lines as it has threads. */
-void gpu_prefetch_row(const GpuKernel *k, const LoopBuilder *b, const Access *first, const Size *count);
+void gpu_prefetch_row(const GpuKernel *k, const LoopBuilder *b, const Access *first,
+                      const Size *count);
 /* Appends this thread's share of the trips from `done` on, a few at a time with their loads first.
  * Declines if that would gain nothing. */
 bool gpu_spread_overlapped(const GpuKernel *k, const LoopBuilder *b, const Stmt *loop, Stmt *done);
