@@ -95,7 +95,8 @@ static void build_for_c(Session *s)
     Context *cx = s->cx;
     const Options *options = &s->options;
     if (!file_is_stream(options->output))
-        add_output(s, header_path(cx, options->output), header_text(cx, s->program));
+        add_output(s, header_path(cx, options->output),
+                   header_text(cx, s->program, options->target == TARGET_CUDA));
     if (options->emit == EMIT_SHARED) {
         add_linked_output(s, options->output,
                           link_shared_library(cx, options, objects(s, THROUGH_C_FUNCTIONS)));

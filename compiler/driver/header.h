@@ -8,4 +8,4 @@
 Strings header_function_names(Context *cx, const Program *program);
 
 /* A header for C and C++ that needs no other file of dslc's. */
-Text header_text(Context *cx, const Program *program);
+Text header_text(Context *cx, const Program *program, bool on_gpu);

@@ -8,15 +8,15 @@
 #include "schedule/variation.h"
 
 enum {
-    STRIP_SHIFT = 10, /* a strip has 2^10 trips of the innermost loop, */
-    LONG_STRIP_SHIFT = 12, /* or more */
+    STRIP_SHIFT = 10,           /* a strip has 2^10 trips of the innermost loop, */
+    LONG_STRIP_SHIFT = 12,      /* or more */
     LONG_STRIPS_FROM = 1 << 22, /* in a nest with this many */
     GRID_SHIFT = 22, /* the most threads; beyond that, starting them costs more than it balances */
-    SHARE_SHIFT = 3,        /* a thread would like 2^3 trips of a spread loop */
+    SHARE_SHIFT = 3, /* a thread would like 2^3 trips of a spread loop */
     STRIP_SHARE_SHIFT = 2,  /* or one vector of a strip */
     BUSY_SHIFT = 17,        /* 2^17 threads keep a large device busy */
     REDUCING_SHIFT = 18,    /* the threads of a kernel that leaves partial results */
-    LONGEST_RUN_SHIFT = 8,  /* unless a group would then add up more than 2^8 trips in order */
+    LONGEST_RUN_SHIFT = 6,  /* unless a group would then add up more than 2^6 trips in order */
     SHORTEST_RUN_SHIFT = 2, /* the trips that pay for a group's partial array */
     SCRATCH_SHIFT = 31,     /* the most bytes of scratch in a grid, unless one block needs more */
     GUESSED_EXTENT = 256,
@@ -30,7 +30,7 @@ typedef struct {
     Stmts chain; /* the flattened loops, from the outermost */
     VEC(Reduction) targets, own;
     bool has_partial_arrays;
-    const Size *strip_extent; /* as far as it matters to the size of a group */
+    const Size *strip_extent;  /* as far as it matters to the size of a group */
     const Size *trips, *bytes; /* of scratch, for each group */
     Stmt *block_shift, *blocks;
     const Size *groups; /* in a block */
@@ -77,8 +77,10 @@ static void cut_into_strips(Grid *g)
     FOR_EACH (loop, g->chain)
         all = size_mul(all, loop->loop->count);
     Stmt *is_short = gpu_with_int(g->host, OP_LT, loop_index(g->host, all), LONG_STRIPS_FROM);
-    Stmt *shift = loop_select(g->host, is_short, gpu_int(g->host, STRIP_SHIFT), gpu_int(g->host, LONG_STRIP_SHIFT));
-    const Size *length = loop_bounded_size(cx, loop_binary(g->host, OP_SHL, gpu_int(g->host, 1), shift), size_const(cx, 1), NULL);
+    Stmt *shift = loop_select(g->host, is_short, gpu_int(g->host, STRIP_SHIFT),
+                              gpu_int(g->host, LONG_STRIP_SHIFT));
+    const Size *length = loop_bounded_size(
+        cx, loop_binary(g->host, OP_SHL, gpu_int(g->host, 1), shift), size_const(cx, 1), NULL);
     Stmt *number = gpu_shift_up(g->host, loop_index(g->host, size_positive_part(count)), shift);
     Stmt *strips = loop_open_range(&b, gpu_count(cx, number));
     LoopBuilder inside = loop_inside(&b, strips, 0);
@@ -199,7 +201,8 @@ static Stmt *choose_block_shift(const LoopBuilder *b, Stmt *shift, Stmt *trip_sh
 static Stmt *choose_blocks(const Grid *g, Stmt *needed)
 {
     const LoopBuilder *b = g->host;
-    Stmt *blocks = loop_binary(b, OP_MIN, needed, loop_binary(b, OP_SHR, gpu_int(b, 1 << GRID_SHIFT), g->block_shift));
+    Stmt *blocks = loop_binary(b, OP_MIN, needed,
+                               loop_binary(b, OP_SHR, gpu_int(b, 1 << GRID_SHIFT), g->block_shift));
     if (g->has_partial_arrays)
         blocks = gpu_shift_up(b, blocks, gpu_int(b, SHORTEST_RUN_SHIFT));
     if (g->targets.count) {
@@ -455,11 +458,12 @@ static void append_launch(Grid *g, const LoopBuilder *b, const Access *partials)
     Stmt *bytes = loop_index(b, size_mul(g->bytes, g->groups));
     g->code->parent = b->block;
     build_threads(g, partials);
-    loop_append(b, loop_new(b, (Stmt){.kind = STMT_GPU_EFFECT,
-                                      .gpu = GPU_LAUNCH,
-                                      .limits = {1 << g->kernel.most_shift, g->kernel.held.most_registers},
-                                      .operands = STMTS(g->blocks, threads, bytes),
-                                      .blocks = {g->code}}));
+    loop_append(
+        b, loop_new(b, (Stmt){.kind = STMT_GPU_EFFECT,
+                              .gpu = GPU_LAUNCH,
+                              .limits = {1 << g->kernel.most_shift, g->kernel.held.most_registers},
+                              .operands = STMTS(g->blocks, threads, bytes),
+                              .blocks = {g->code}}));
 }
 
 /* A kernel that can hold its rows has a second version, for when they are too long. */
@@ -474,8 +478,8 @@ Finish gpu_launch(const LoopBuilder *host, Block *code, const KernelOptions *opt
     bool may_hold = options->optimize && !general->kernel.is_strip && !general->kernel.is_solitary;
     Grid *holding = may_hold ? plan_grid(host, second.block, options) : NULL;
     Stmt *fits = may_hold ? gpu_hold_rows(&holding->kernel, host, holding->loop,
-                                                   vec_last(holding->chain)->blocks[0])
-                                   : NULL;
+                                          vec_last(holding->chain)->blocks[0])
+                          : NULL;
     shape_launch(general);
     if (fits)
         shape_launch(holding);
