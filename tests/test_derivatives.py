@@ -111,6 +111,50 @@ def test_an_indexed_loop_copies_no_array(dslc):
     assert not any(re.search(r"\n +(allocate|parallel|for) ", body) for body in bodies)
 
 
+def test_a_pivot_row_is_kept_once(optimized):
+    lines = optimized("""
+        def eliminate(a):
+            for k in range(len(a)):
+                for i in range(k + 1, len(a)):
+                    factor = a[i, k] / a[k, k]
+                    for j in range(k + 1, len(a)):
+                        a[i, j] -= factor * a[k, j]
+            return a.sum()
+
+        def main(a: f64[n, n]):
+            return grad(eliminate)(a)
+    """)
+    assert [name for name in types(lines) if "*" in name] == []
+
+
+def test_a_replaced_array_is_kept_only_on_that_branch(optimized):
+    lines = optimized("""
+        def f(x):
+            for i in range(1, len(x)):
+                x[i] *= x[i - 1]
+                if x[i] > 1:
+                    x = x / (x @ x)
+            return x.sum()
+
+        def main(x: f64[n]):
+            return grad(f)(x)
+    """)
+    assert [name for name in types(lines) if name.endswith(", n]")] == []
+
+
+def test_independent_trips_are_reversed_in_rising_order(dslc):
+    program = """
+        def f(x, y):
+            for i in range(len(x)):
+                x[i] *= y[i]
+            return x @ x
+
+        def main(x: f64[n], y: f64[n]):
+            return grad(f, argnums=(0, 1))(x, y)
+    """
+    assert not re.search(r"\[n - %i", dslc.dump(source(program), "loops"))
+
+
 def test_a_stencil_keeps_one_array_a_step(optimized):
     lines = optimized((ROOT / "tests/bench/workloads/heat.dsl").read_text())
     stacks = set(re.findall(r"f32\[max\(steps, 0\), [^\]]*\]", "\n".join(lines)))

@@ -5,12 +5,6 @@
 
 enum { FOLDING_WORK = 20000, SPECULATED_OPS = 8 };
 
-bool shape_is_small(const Shape *shape)
-{
-    int64_t elements = shape_const_elements(shape);
-    return elements >= 0 && elements <= SMALL_ARRAY;
-}
-
 /* ---- Constant folding ---- */
 
 /* Tables are constants at any size. Broadcasts and iotas count only while they are small. */

@@ -6,10 +6,6 @@
 
 #include "ir/simplify.h"
 
-/* Arrays of up to this many elements cost next to nothing to compute or copy. */
-enum { SMALL_ARRAY = 64 };
-
-bool shape_is_small(const Shape *shape);
 /* Whether converting keeps both the value and how it would convert further. */
 bool only_widens(DType from, DType to);
 

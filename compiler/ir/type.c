@@ -63,6 +63,12 @@ int64_t shape_const_elements(const Shape *shape)
     return elements;
 }
 
+bool shape_is_small(const Shape *shape)
+{
+    int64_t elements = shape_const_elements(shape);
+    return elements >= 0 && elements <= SMALL_ARRAY;
+}
+
 Shape shape_insert(const Shape *shape, int axis, const Size *dim)
 {
     ASSERT(shape->rank < MAX_RANK);

@@ -49,11 +49,16 @@ typedef struct {
 
 #define SCALAR_SHAPE ((Shape){0})
 
+/* Arrays of up to this many elements cost next to nothing to compute or copy. */
+enum { SMALL_ARRAY = 64 };
+
 /* The same forms, not merely provably equal ones. */
 bool shape_equal(const Shape *a, const Shape *b);
 const Size *shape_elements(Context *cx, const Shape *shape);
 /* The number of elements if every dimension is a constant, saturating; otherwise -1. */
 int64_t shape_const_elements(const Shape *shape);
+/* Whether it has a constant size of at most SMALL_ARRAY. */
+bool shape_is_small(const Shape *shape);
 Shape shape_insert(const Shape *shape, int axis, const Size *dim);
 Shape shape_remove(const Shape *shape, int axis);
 /* "f32[n, 3]", or "f32" for rank 0. */

@@ -1,5 +1,6 @@
 /* Proves that the trips of a loop are independent: wherever one trip writes a buffer from outside
- * the loop, no other trip can touch the same element. */
+ * the loop, no other trip can touch the same element. Their order is then free. */
+#include "loops/copy.h"
 #include "schedule/schedule.h"
 
 typedef struct {
@@ -129,16 +130,14 @@ static bool find_total(const Uses *u, const Access *first, Access *place)
     return is_scattered || u->has_recurrence || place->index.rank == place->shape.rank;
 }
 
-static void examine(Context *cx, Stmt *stmt)
+static bool prove_independent(Context *cx, Stmt *stmt)
 {
     enum { MOST_PAIRS = 1 << 14 };
-    if (stmt->kind != STMT_FOR || stmt->loop->independent)
-        return;
     Uses u = {.cx = cx, .loop = stmt};
     block_walk(stmt->blocks[0], collect, &u);
     stmt->loop->remark = "in order: it prints, or replaces or grows an array";
     if (u.is_ordered)
-        return;
+        return false;
     Loop proved = *stmt->loop;
     proved.reductions.capacity = 0;
     int pairs = 0;
@@ -153,20 +152,64 @@ static void examine(Context *cx, Stmt *stmt)
                                      ? "in order: a trip may touch an element that another writes"
                                      : "in order: each trip needs a value from the one before";
             if (!find_total(&u, write.access, &total.place))
-                return;
+                return false;
             vec_push(cx, &proved.reductions, total);
         }
     }
     proved.independent = true;
     proved.remark = NULL;
     *stmt->loop = proved;
+    return true;
+}
+
+/* ---- Direction ---- */
+
+typedef struct {
+    const Atom *counter;
+    int64_t rising; /* accesses that step to the next element, less those that step back */
+    bool has_check; /* the first trip that fails it is the one to report */
+} Direction;
+
+static void add_direction(void *state, Stmt *stmt)
+{
+    Direction *d = state;
+    d->has_check |= stmt->kind == STMT_CHECK;
+    if (stmt->kind == STMT_STORE && stmt->operands.at[0]->kind == STMT_CONSTANT)
+        return;
+    FOR_EACH (access, stmt->accesses) {
+        const Size *slope, *rest;
+        if (access.index.rank &&
+            size_split_linear(access.index.at[access.index.rank - 1], d->counter, &slope, &rest))
+            d->rising += size_is(slope, 1) - size_is(slope, -1);
+    }
+}
+
+/* A loop that walks down memory, as those of reverse mode do, would have to reverse every vector
+ * that it loads or stores. So it is replaced by one that takes its trips from last to first. */
+static Stmt *rising_version(Context *cx, Stmt *stmt)
+{
+    const Loop *loop = stmt->loop;
+    Direction d = {.counter = size_as_atom(loop->counter->size)};
+    block_walk(stmt->blocks[0], add_direction, &d);
+    if (d.rising >= 0 || d.has_check || !size_is(loop->begin, 0))
+        return stmt;
+    Copier c = {.cx = cx}, mirror = {.cx = cx, .outer = &c};
+    LoopBuilder b = {cx, stmt->block, stmt->origin, stmt->kernel};
+    Stmt *copy = copy_open(&c, &b, stmt);
+    LoopBuilder body = loop_inside(&b, copy, 0);
+    const Size *last = size_offset(size_if_positive(loop->count), -1);
+    copier_bind_counter(&mirror, &body, stmt, size_sub(last, copy->loop->counter->size));
+    copy_block(&mirror, &body, stmt->blocks[0]);
+    return copy_close(&c, copy);
 }
 
 void find_independent_loops(Context *cx, const Block *block)
 {
-    FOR_EACH (stmt, block->stmts) {
+    for (Stmt **at = block->stmts.at; at < block->stmts.at + block->stmts.count; at++) {
+        Stmt *stmt = *at;
         for (int i = 0; i < COUNT_OF(stmt->blocks) && stmt->blocks[i]; i++)
             find_independent_loops(cx, stmt->blocks[i]);
-        examine(cx, stmt);
+        if (stmt->kind == STMT_FOR && !stmt->loop->independent && prove_independent(cx, stmt))
+            *at = rising_version(cx, stmt);
     }
 }

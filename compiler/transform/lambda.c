@@ -2,6 +2,7 @@
 
 #include "ir/loop.h"
 #include "ir/prune.h"
+#include "transform/unwritten.h"
 
 /* ---- Copies ---- */
 
@@ -252,5 +253,5 @@ Region *lambda_prepare(const Builder *outer, const Region *lambda)
     Cloner c = {.cx = outer->cx, .rewrite = prepare_op, .relocate = relocate_inlined, .state = &p};
     Builder b = lambda_begin_copy(&c, outer, lambda);
     p.root = b.region;
-    return lambda_end(outer, &b, clone_ops(&c, &b, lambda));
+    return hoist_unwritten_reads(outer, lambda_end(outer, &b, clone_ops(&c, &b, lambda)));
 }

@@ -114,18 +114,36 @@ static void thread_loop(Planner *planner, const Op *op, Plan *plan)
     }
 }
 
+static bool starts_thread(const Plan *plan, const Value *value)
+{
+    FOR_EACH (thread, plan->threads)
+        if (thread.start == value)
+            return true;
+    return false;
+}
+
+/* Where the branches come from different arrays, the newer is taken to be the one that the loops
+ * around them change. The other branch replaces it, and has a thread with no versions. */
 static void thread_branches(Planner *planner, const Op *op, Plan plans[2])
 {
     Map users[] = {last_users(planner->cx, op->regions[0]),
                    last_users(planner->cx, op->regions[1])};
-    FOR_EACH (result, op->results) {
-        Values then = chain_to(planner, op->regions[0], &users[0], result->index);
-        Values otherwise = chain_to(planner, op->regions[1], &users[1], result->index);
-        if (!then.count || !otherwise.count || vec_last(then) != vec_last(otherwise) ||
-            plan_has(&plans[0], vec_last(then)))
+    FOR_EACH (result, flow_select(planner->linear, op->results, false)) {
+        Values chains[2];
+        Value *start = NULL;
+        for (int r = 0; r < 2; r++) {
+            chains[r] = chain_to(planner, op->regions[r], &users[r], result->index);
+            if (chains[r].count && (!start || vec_last(chains[r])->id > start->id))
+                start = vec_last(chains[r]);
+        }
+        if (!start || shape_is_small(&start->shape) || starts_thread(&plans[0], start))
             continue;
-        add_thread(planner->cx, &plans[0], then, result->index);
-        add_thread(planner->cx, &plans[1], otherwise, result->index);
+        for (int r = 0; r < 2; r++) {
+            if (chains[r].count && vec_last(chains[r]) == start)
+                add_thread(planner->cx, &plans[r], chains[r], result->index);
+            else
+                vec_push(planner->cx, &plans[r].threads, (Thread){start, result->index});
+        }
     }
 }
 

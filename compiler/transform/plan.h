@@ -6,7 +6,6 @@
  * needs, the fewest bytes are saved from which the rest are cheap to compute again. */
 #pragma once
 
-#include "ir/simplify_rules.h"
 #include "transform/flow.h"
 
 typedef struct {
@@ -18,7 +17,7 @@ typedef struct {
     VEC(Thread) threads; /* the same for both branches of an `if` */
     Ops links;           /* in order */
     Map linked;          /* each link, and each version */
-    Values saved;
+    Values saved;        /* with the start of each thread that a branch replaces whole */
 } Plan;
 
 typedef struct {

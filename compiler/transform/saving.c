@@ -59,7 +59,8 @@ static int64_t estimated_bytes(const Value *value)
 static int64_t log_bytes(Planner *planner, const Region *region, const Value *version)
 {
     int64_t bytes = 1;
-    for (; version->op && version->region == region; version = plan_previous(planner, version)) {
+    for (; version && version->op && version->region == region;
+         version = plan_previous(planner, version)) {
         const Op *link = version->op;
         if (link->kind == OP_UPDATE || link->kind == OP_SCATTER)
             bytes += estimated_bytes(link->operands.at[1]);
@@ -264,5 +265,8 @@ Values plan_choose_saved(Planner *planner, const Plan *plan, const Region *regio
     FOR_EACH (node, s.all)
         if (cut_contains(&s.graph, node->index) && !plan_has(plan, node->value))
             vec_push(planner->cx, &saved, node->value);
+    FOR_EACH (thread, plan->threads)
+        if (!plan_has(plan, thread.start))
+            vec_push(planner->cx, &saved, thread.start);
     return saved;
 }

@@ -33,8 +33,9 @@ static Region *reversed_branch(Sweep *s, const Op *op, int r, Values captured)
         sweep_enter(s, &b, op, r, tape ? tape_read_branch(s->mixed, op, tape, r) : (Primals){0});
     Values old_yields = op->regions[r]->yields, yields = {0};
     FOR_EACH (thread, inner.plan->threads)
-        sweep_bind(&inner, old_yields.at[thread.result],
-                   sweep_primal(s, op->results.at[thread.result]));
+        if (plan_has(inner.plan, thread.start))
+            sweep_bind(&inner, old_yields.at[thread.result],
+                       sweep_primal(s, op->results.at[thread.result]));
     FOR_EACH (value, captured)
         sweep_add(&inner, value, sweep_total_if_any(s, value));
     FOR_EACH (result, linear_among(s, op->results))

@@ -17,6 +17,7 @@ import numpy as np
 HERE = Path(__file__).resolve().parent
 sys.path.insert(0, str(HERE.parent.parent))
 from bench.ad import inputs
+from bench.loops import cases
 from harness import Program, prepare, succeeded
 
 # The arguments of each function in inputs.py, at one size and at about ten times the work.
@@ -33,6 +34,12 @@ SIZES: dict[str, list[tuple[int, ...]]] = {
     "det": [(7,), (8,)],
     "particle": [()],
 }
+# The same for the loops of in_place.dsl, whose arguments come from loops/cases.py.
+IN_PLACE: dict[str, list[tuple[int, ...]]] = {
+    "lu": [(400,), (860,)],
+    "floyd_warshall": [(400,), (860,)],
+    "jacobi": [(400, 400, 100), (1260, 1260, 100)],
+}
 PASSES = {"kmeans": 2, "ba": 2, "ht": 28}
 
 
@@ -42,28 +49,39 @@ def seconds(program, entry, arguments, threads):
     return json.loads(done.stdout.splitlines()[-1])["min_s"]
 
 
+def arguments_for(name, size):
+    rng = np.random.default_rng(0)
+    if name in IN_PLACE:
+        return getattr(cases, name).inputs(rng, *size)
+    return getattr(inputs, name)(rng.random, *size)
+
+
+def measure(name, folder, threads):
+    source, prefix = ("in_place", f"{name}_") if name in IN_PLACE else (name, "")
+    built, command = prepare(
+        HERE / f"{source}.dsl", "optimised", folder / name, "-I", HERE.parent / "loops"
+    )
+    succeeded(built)
+    for size in (SIZES | IN_PLACE)[name]:
+        arguments = arguments_for(name, size)
+        function, derivative = (
+            seconds(Program(command, folder), prefix + entry, arguments, threads)
+            for entry in ("objective", "derivative")
+        )
+        ratio = derivative / function
+        times = f"{function * 1e3:8.3f} ms {derivative * 1e3:8.3f} ms"
+        print(f"{name:14} {size!s:22} {times} {ratio:6.1f} {ratio / PASSES.get(name, 1):6.1f}")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", default=list(SIZES))
+    parser.add_argument("names", nargs="*", default=[*SIZES, *IN_PLACE])
     parser.add_argument("--threads", type=int, default=1)
     options = parser.parse_args()
-    print(f"{'':9} {'size':22} {'function':>11} {'derivative':>11} {'ratio':>6} {'a pass':>6}")
+    print(f"{'':14} {'size':22} {'function':>11} {'derivative':>11} {'ratio':>6} {'a pass':>6}")
     for name in options.names:
         with tempfile.TemporaryDirectory() as folder:
-            built, command = prepare(HERE / f"{name}.dsl", "optimised", Path(folder) / name)
-            succeeded(built)
-            program = Program(command, Path(folder))
-            for size in SIZES[name]:
-                arguments = getattr(inputs, name)(np.random.default_rng(0).random, *size)
-                function, derivative = (
-                    seconds(program, entry, arguments, options.threads)
-                    for entry in ("objective", "derivative")
-                )
-                ratio = derivative / function
-                times = f"{function * 1e3:8.3f} ms {derivative * 1e3:8.3f} ms"
-                print(
-                    f"{name:9} {size!s:22} {times} {ratio:6.1f} {ratio / PASSES.get(name, 1):6.1f}"
-                )
+            measure(name, Path(folder), options.threads)
 
 
 if __name__ == "__main__":
