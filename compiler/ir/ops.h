@@ -35,6 +35,8 @@ enum { VARIADIC = -1 };
     X(TRUNC, "trunc", CLASS_ARITHMETIC, 1, ON_FLOAT)                                        \
     X(RINT, "rint", CLASS_ARITHMETIC, 1, ON_FLOAT)                                          \
     X(STOP_GRADIENT, "stop_gradient", CLASS_ARITHMETIC, 1, ON_ANY)                          \
+    /* The identity. Ops on it are not shared with the same ops on its operand. */          \
+    X(BARRIER, "optimization_barrier", CLASS_ARITHMETIC, 1, ON_FLOAT)                       \
     X(ADD, "add", CLASS_ARITHMETIC, 2, ON_NUMBER)                                           \
     X(SUB, "sub", CLASS_ARITHMETIC, 2, ON_NUMBER)                                           \
     X(MUL, "mul", CLASS_ARITHMETIC, 2, ON_NUMBER)                                           \

@@ -61,7 +61,8 @@ static double float_op(OpKind kind, DType dtype, const Scalar *operands)
     case OP_CEIL: return ceil(x);
     case OP_TRUNC: return trunc(x);
     case OP_RINT: return rint(x);
-    case OP_STOP_GRADIENT: return x;
+    case OP_STOP_GRADIENT:
+    case OP_BARRIER: return x;
     case OP_ADD: return x + y;
     case OP_SUB: return x - y;
     case OP_MUL: return x * y;

@@ -171,7 +171,7 @@ static Stmt *fold(const LoopBuilder *b, OpKind op, DType result, Stmts operands)
     Stmt *x = operands.at[0], *y = vec_last(operands);
     if (op == OP_SELECT)
         return x->kind == STMT_CONSTANT ? operands.at[x->constant.i ? 1 : 2] : NULL;
-    if (op == OP_STOP_GRADIENT || (op == OP_CONVERT && x->dtype == result))
+    if (op == OP_STOP_GRADIENT || op == OP_BARRIER || (op == OP_CONVERT && x->dtype == result))
         return x;
 
     Scalar values[3];

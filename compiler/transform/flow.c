@@ -197,6 +197,7 @@ static bool is_linear(const Flow *linear, const Op *op)
     case OP_ADD:
     case OP_SUB:
     case OP_STOP_GRADIENT:
+    case OP_BARRIER:
     case OP_SELECT:
     case OP_BROADCAST:
     case OP_TRANSPOSE:

@@ -194,6 +194,7 @@ Value *slope_tangent(Builder *b, const Op *op, Value *z, Values tangents)
         return ir_select(b, x[0], if_true, or_zeros(b, dx[2], z));
     }
     case OP_NEG:
+    case OP_BARRIER:
     case OP_CONVERT:
     case OP_BROADCAST:
     case OP_TRANSPOSE:

@@ -186,6 +186,17 @@ static void transpose_by_rule(Sweep *s, const Op *op)
         sweep_add(s, op->operands.at[first + i], cts.at[i]);
 }
 
+/* Whether the region being built has run the call already, so that running it again would only
+ * find the same ops and keep their results alive. */
+static bool has_run_here(const Sweep *s, const Op *call)
+{
+    FOR_EACH (result, call->results)
+        if (map_get(&s->primals.values, result) &&
+            !(s->plan && values_find(s->plan->saved, result) >= 0))
+            return true;
+    return false;
+}
+
 void transpose_call(Sweep *s, const Op *op)
 {
     const Function *callee = op->attributes.callee;
@@ -195,13 +206,17 @@ void transpose_call(Sweep *s, const Op *op)
     }
     Mixed mixed = mixed_callee(s->mixed, op);
     Sweep inner = {&mixed, s->renamer, s->zero, callee->body, .b = s->b};
+    bool needs_barrier = callee->is_checkpoint && has_run_here(s, op);
     FOR_EACH (param, callee->body->params) {
         Value *operand = op->operands.at[param->index];
         if (sweep_is_linear(s, operand)) {
             *sweep_adjoint(&inner, param) = *sweep_adjoint(s, operand);
             replace_cotangent(s, operand, NULL);
         } else {
-            sweep_bind(&inner, param, sweep_primal(s, operand));
+            Value *primal = sweep_primal(s, operand);
+            if (needs_barrier && dtype_is_float(primal->dtype))
+                primal = ir_unary(s->b, OP_BARRIER, primal);
+            sweep_bind(&inner, param, primal);
         }
     }
     FOR_EACH (result, linear_among(s, op->results))

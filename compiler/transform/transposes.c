@@ -268,6 +268,7 @@ void transpose_plain(Sweep *s, const Op *op)
         break;
     case OP_SELECT: transpose_select(s, x, ct); break;
     case OP_STOP_GRADIENT:
+    case OP_BARRIER:
     case OP_CAST_SHAPE:
     case OP_CONVERT: sweep_add(s, x[0], ir_convert(b, ct, x[0]->dtype)); break;
     case OP_BROADCAST: transpose_broadcast(s, op, ct); break;
