@@ -150,7 +150,7 @@ def test_independent_trips_are_reversed_in_rising_order(dslc):
             return x @ x
 
         def main(x: f64[n], y: f64[n]):
-            return grad(f, argnums=(0, 1))(x, y)
+            return grad(f)(x, y)
     """
     assert not re.search(r"\[n - %i", dslc.dump(source(program), "loops"))
 
@@ -179,6 +179,27 @@ def test_a_checkpoint_keeps_only_its_arguments(optimized):
     every_step = "f64[max(blocks, 0), max(steps, 0)]"
     assert every_step in types(optimized(program.format("block")))
     assert every_step not in types(optimized(program.format("checkpoint(block)")))
+
+
+def test_checkpoints_in_a_row_hold_one_block_at_a_time(dslc):
+    program = """
+        def block(x, w):
+            return np.tanh(np.tanh(np.tanh(x @ w) @ w) @ w)
+
+        def main(w: f64[d, d], x: f64[n, d]):
+            f = {}(block)
+            return grad(lambda w: f(f(f(f(x, w), w), w), w).sum())(w)
+    """
+
+    def most_held(wrapper):
+        loops = dslc.dump(source(program.format(wrapper)), "loops")
+        held, most = set(), 0
+        for made, freed in re.findall(r"allocate (@\d+): f64\[n, d\]|free (@\d+)", loops):
+            held = held | {made} if made else held - {freed}
+            most = max(most, len(held))
+        return most
+
+    assert most_held("checkpoint") < most_held("") / 2
 
 
 def test_a_mapped_gather_is_one_scatter(optimized):

@@ -179,13 +179,29 @@ static bool may_join(const Plan *plan, const Task *task)
            (!plan->planner->for_gpu || (shares_loops(task) && !folds_pairs(plan, task)));
 }
 
-static void add_to_kernels(Plan *plan, Task *task)
+/* From each op to the latest barrier before it. A barrier starts work that is done again to save
+ * memory, and one kernel would hold the arrays of both sides at once. */
+static Map find_barriers(const Plan *plan)
+{
+    Map barriers = {0};
+    const Op *latest = NULL;
+    FOR_EACH (op, plan->region->ops) {
+        latest = op->kind == OP_BARRIER ? op : latest;
+        if (latest)
+            map_put(plan->planner->cx, &barriers, op, latest);
+    }
+    return barriers;
+}
+
+/* The kernels before `first_open` take no more tasks. */
+static void add_to_kernels(Plan *plan, Task *task, int first_open)
 {
     Context *cx = plan->planner->cx;
     task->kernel = MAKE(cx, Kernel, .row = may_join(plan, task) ? row_of(task) : NULL);
     vec_push(cx, &task->kernel->tasks, task);
     vec_push(cx, &plan->kernels, task->kernel);
-    int at = plan->kernels.count - 1, oldest = at > LOOK_BACK ? at - LOOK_BACK : 0;
+    int at = plan->kernels.count - 1,
+        oldest = at - LOOK_BACK > first_open ? at - LOOK_BACK : first_open;
     for (int i = at - 1; task->kernel->row && i >= oldest; i--) {
         if (worth_joining(plan->kernels.at[i], task->kernel)) {
             int joined = try_to_join(plan, i, at);
@@ -372,8 +388,17 @@ void plan_fuse(Plan *plan)
 {
     Context *cx = plan->planner->cx;
     plan->kernels.count = 0;
-    FOR_EACH (task, plan->tasks)
-        add_to_kernels(plan, task);
+    Map barriers = find_barriers(plan);
+    const Op *passed = NULL;
+    int first_open = 0;
+    FOR_EACH (task, plan->tasks) {
+        const Op *barrier = task->op ? map_get(&barriers, task->op) : NULL;
+        if (barrier && barrier != passed) {
+            passed = barrier;
+            first_open = plan->kernels.count;
+        }
+        add_to_kernels(plan, task, first_open);
+    }
     for (int i = 0; i < plan->kernels.count; i++) {
         plan->kernels.at[i]->mark = i;
         form_nests(plan, plan->kernels.at[i]);

@@ -114,6 +114,7 @@ Form op_form(const Op *op)
     case OP_TRANSPOSE:
     case OP_RESHAPE:
     case OP_CAST_SHAPE:
+    case OP_BARRIER:
     case OP_SLICE: return FORM_VIEW;
     case OP_SIZE:
     case OP_GATHER: return FORM_FORMULA;
@@ -131,6 +132,7 @@ bool op_is_alias(const Op *op)
 {
     if (op->kind != OP_SLICE)
         return op->kind == OP_CAST_SHAPE ||
+               (op->kind == OP_BARRIER && op->operands.at[0]->shape.rank) ||
                (op->kind == OP_RESHAPE && op->operands.at[0]->shape.rank);
     const Window *window = op->attributes.window;
     for (int k = 0; k < window->rank; k++) {
@@ -236,7 +238,7 @@ Index view_operand_index(Context *cx, const Op *op, const Index *index)
     Index operand = {.rank = from->rank};
     if (op->kind == OP_SLICE)
         return window_to_array(a->window, index);
-    if (op->kind == OP_CAST_SHAPE)
+    if (op->kind == OP_CAST_SHAPE || op->kind == OP_BARRIER)
         return *index;
     if (op->kind == OP_RESHAPE)
         split_axes(cx, op, index, &operand);
