@@ -166,32 +166,47 @@ static bool prove_independent(Context *cx, Stmt *stmt)
 
 typedef struct {
     const Atom *counter;
+    Atoms around;   /* the counters of the loops that it is in */
     int64_t rising; /* accesses that step to the next element, less those that step back */
-    bool has_check; /* the first trip that fails it is the one to report */
+    bool must_stay;
 } Direction;
 
+/* Whether no loop comes back to these elements, so that they may have to be fetched from memory. */
+static bool is_streamed(const Direction *d, const Access *access)
+{
+    const Size *offset = access_offset(access->index.at[0]->cx, access);
+    FOR_EACH (counter, d->around)
+        if (!size_uses(offset, counter))
+            return false;
+    return d->around.count > 0;
+}
+
+/* A check must report the first trip that fails. A stream whose rows fall while their elements rise
+ * defeats the prefetcher, which costs more than reversing vectors does. */
 static void add_direction(void *state, Stmt *stmt)
 {
     Direction *d = state;
-    d->has_check |= stmt->kind == STMT_CHECK;
+    d->must_stay |= stmt->kind == STMT_CHECK;
     if (stmt->kind == STMT_STORE && stmt->operands.at[0]->kind == STMT_CONSTANT)
         return;
     FOR_EACH (access, stmt->accesses) {
         const Size *slope, *rest;
-        if (access.index.rank &&
-            size_split_linear(access.index.at[access.index.rank - 1], d->counter, &slope, &rest))
-            d->rising += size_is(slope, 1) - size_is(slope, -1);
+        if (!access.index.rank ||
+            !size_split_linear(access.index.at[access.index.rank - 1], d->counter, &slope, &rest))
+            continue;
+        d->rising += size_is(slope, 1) - size_is(slope, -1);
+        d->must_stay |= size_is(slope, -1) && is_streamed(d, &access);
     }
 }
 
 /* A loop that walks down memory, as those of reverse mode do, would have to reverse every vector
  * that it loads or stores. So it is replaced by one that takes its trips from last to first. */
-static Stmt *rising_version(Context *cx, Stmt *stmt)
+static Stmt *rising_version(Context *cx, Stmt *stmt, Atoms around)
 {
     const Loop *loop = stmt->loop;
-    Direction d = {.counter = size_as_atom(loop->counter->size)};
+    Direction d = {.counter = size_as_atom(loop->counter->size), .around = around};
     block_walk(stmt->blocks[0], add_direction, &d);
-    if (d.rising >= 0 || d.has_check || !size_is(loop->begin, 0))
+    if (d.rising >= 0 || d.must_stay || !size_is(loop->begin, 0))
         return stmt;
     Copier c = {.cx = cx}, mirror = {.cx = cx, .outer = &c};
     LoopBuilder b = {cx, stmt->block, stmt->origin, stmt->kernel};
@@ -203,13 +218,22 @@ static Stmt *rising_version(Context *cx, Stmt *stmt)
     return copy_close(&c, copy);
 }
 
-void find_independent_loops(Context *cx, const Block *block)
+static void find_in_block(Context *cx, const Block *block, Atoms *around)
 {
     for (Stmt **at = block->stmts.at; at < block->stmts.at + block->stmts.count; at++) {
         Stmt *stmt = *at;
+        int depth = around->count;
+        if (stmt->loop)
+            vec_push(cx, around, size_as_atom(stmt->loop->counter->size));
         for (int i = 0; i < COUNT_OF(stmt->blocks) && stmt->blocks[i]; i++)
-            find_independent_loops(cx, stmt->blocks[i]);
+            find_in_block(cx, stmt->blocks[i], around);
+        around->count = depth;
         if (stmt->kind == STMT_FOR && !stmt->loop->independent && prove_independent(cx, stmt))
-            *at = rising_version(cx, stmt);
+            *at = rising_version(cx, stmt, *around);
     }
+}
+
+void find_independent_loops(Context *cx, const Block *block)
+{
+    find_in_block(cx, block, &(Atoms){0});
 }
