@@ -2,7 +2,6 @@
 
 import json
 import os
-import resource
 import signal
 import stat
 import subprocess
@@ -168,10 +167,9 @@ def test_failures_keep_the_old_output(dslc, scratch):
     done = dslc("build", source, "-o", output, status=1, env=os.environ | {"DSLC_CC": "no-cc"})
     assert "cannot run no-cc" in done.stderr
 
-    def limit_file_size():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (16, 16))
-
-    done = dslc("dump", source, "--stage=llvm", "-o", output, status=1, preexec_fn=limit_file_size)
+    done = dslc.execute(
+        "prlimit", "--fsize=16", DSLC, "dump", source, "--stage=llvm", "-o", output, status=1
+    )
     assert "File too large" in done.stderr
     assert output.read_text() == "old"
     assert names(dslc.path) == ["bad.dsl", "out", "prog.dsl"]
@@ -209,10 +207,9 @@ def test_interrupt_leaves_nothing(dslc, scratch, interrupt):
     linker, started = dslc.path / dslc.write(script, "slow-cc"), dslc.path / "pid"
     linker.chmod(0o755)
     with subprocess.Popen(
-        [DSLC, "build", dslc.write(SCALE), "-o", "out"],
+        ["env", "--default-signal", DSLC, "build", dslc.write(SCALE), "-o", "out"],
         cwd=dslc.path,
         env=os.environ | {"DSLC_CC": str(linker)},
-        preexec_fn=lambda: signal.signal(interrupt, signal.SIG_DFL),
     ) as build:
         while not started.exists() and build.poll() is None:
             time.sleep(0.01)

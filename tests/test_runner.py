@@ -4,7 +4,6 @@ import io
 import json
 import os
 import pty
-import resource
 import subprocess
 import zipfile
 
@@ -257,12 +256,10 @@ def test_a_single_result_as_npy_or_csv(call, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["out.npz", "out.npy", "out.csv"])
-def test_a_failed_write_leaves_the_old_file(call, tmp_path, name):
-    def limit_file_size():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (10000, 10000))
-
+def test_a_failed_write_leaves_the_old_file(program, dslc, tmp_path, name):
     (tmp_path / name).write_text("old")
-    done = call("table", 10000, "-o", name, status=1, preexec_fn=limit_file_size)
+    limited = ["prlimit", "--fsize=10000", *program.command]
+    done = dslc.execute(*limited, "--entry", "table", 10000, "-o", name, status=1)
     assert f"cannot write {name}: File too large" in done.stderr
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [(name, "old")]
 
