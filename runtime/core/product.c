@@ -205,8 +205,8 @@ static void multiply_block(const Plan *plan, dsl_block *block, char *a_space, ch
     const dsl_product_kernels *kernels = plan->kernels;
     if (plan->is_inner) {
         if (plan->packs_b)
-            block->b =
-                dsl_transposed(pack_by_rows(plan, b_space, dsl_transposed(block->b), block->n, block->k));
+            block->b = dsl_transposed(
+                pack_by_rows(plan, b_space, dsl_transposed(block->b), block->n, block->k));
         kernels->inner(block);
         return;
     }

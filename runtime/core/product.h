@@ -18,7 +18,14 @@ static inline dsl_matrix dsl_transposed(dsl_matrix x)
 static inline dsl_product dsl_flipped(const dsl_product *p)
 {
     return (dsl_product){
-        dsl_transposed(p->b), dsl_transposed(p->a), dsl_transposed(p->c), p->batch, p->n, p->m, p->k, p->flags,
+        dsl_transposed(p->b),
+        dsl_transposed(p->a),
+        dsl_transposed(p->c),
+        p->batch,
+        p->n,
+        p->m,
+        p->k,
+        p->flags,
     };
 }
 
