@@ -46,7 +46,7 @@ typedef enum {
 static Relation relate(const Task *a, const Task *b, const TaskAxis *axes, int count)
 {
     Relation relation = UNRELATED;
-    bool with_map = a->kind == TASK_MAP || b->kind == TASK_MAP;
+    bool with_map = a->kind == TASK_MAP || b->kind == TASK_MAP, is_ordered = false;
     for (const Touch *x = a->touches.at; x < a->touches.at + a->touches.count; x++) {
         for (const Touch *y = b->touches.at; y < b->touches.at + b->touches.count; y++) {
             if (x->storage != y->storage)
@@ -60,9 +60,10 @@ static Relation relate(const Task *a, const Task *b, const TaskAxis *axes, int c
             if (with_map && found != CONFLICTING && x->index.rank < 2)
                 found = found == DEPENDENT ? ORDERED : UNRELATED;
             relation = found > relation ? found : relation;
+            is_ordered |= found == ORDERED;
         }
     }
-    return relation;
+    return is_ordered && relation == SHARING ? DEPENDENT : relation;
 }
 
 bool kernel_shares_axis(const Kernel *kernel, int axis)
