@@ -144,3 +144,8 @@ def test_each_level_fills_its_registers(dslc, cpu, register):
 
 def test_a_reshaped_result_is_written_in_its_place(loops):
     assert not allocations(loops("def main(x: f64[n], k: int): return np.tile(x, k)"))
+
+
+def test_stops_computed_from_the_size_need_no_check(loops):
+    text = loops("def main(x: f64[n]):\n    return x[: n - 2] + x[1 : n - 1] + x[2:]")
+    assert "check(" not in text

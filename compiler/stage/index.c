@@ -58,15 +58,23 @@ const Size *stride_count(Stager *st, const Size *start, const Size *stop, const 
                           size_max(choose_size(st, rises, step, size_scale(step, -1)), one));
 }
 
-/* A bound of a slice as a position, not yet clamped; NULL if there is none. */
-static const Size *slice_bound(Stager *st, Object *bound, const Size *size)
+/* NULL if there is none. */
+static const Size *slice_bound(Stager *st, Object *bound)
 {
     const int64_t far = (int64_t)1 << 60;
     if (is_none(bound))
         return NULL;
     if (bound->kind == OBJ_INT && mpz_cmpabs_ui(bound->integer, far) > 0)
         bound = object_int(st, mpz_sgn(bound->integer) * far);
-    return from_start(st, expect_size(st, bound, "a bound of a slice"), size);
+    return expect_size(st, bound, "a bound of a slice");
+}
+
+/* Whether a rising slice is empty wherever its stop is negative, even though that counts from the
+ * end. Such a stop can stay as it is, so that x[1 : n - 1] has the same size as x[1:-1]. */
+static bool is_empty_if_wrapped(const Size *start, const Size *stop, const Size *size)
+{
+    const Size *furthest = size_offset(size_sub(size, stop), -2); /* stop + size, if stop < 0 */
+    return size_proves_le(furthest, start);
 }
 
 static const Size *slice_step(Stager *st, Object *given)
@@ -94,11 +102,14 @@ WindowAxis resolve_slice(Stager *st, Object *slice, const Size *size)
     Object *const *parts = slice->items.at;
     const Size *zero = size_const(st->cx, 0), *before = size_const(st->cx, -1);
     const Size *last = size_offset(size, -1), *step = slice_step(st, parts[2]);
-    const Size *start = slice_bound(st, parts[0], size), *stop = slice_bound(st, parts[1], size);
+    const Size *start = slice_bound(st, parts[0]), *stop = slice_bound(st, parts[1]);
     Value *rises = sizes_ordered(st, zero, step);
+    start = start ? from_start(st, start, size) : NULL;
     /* Each is clamped at one end only: past the other, the slice is empty anyway. */
     start = choose_size(st, rises, start ? size_positive_part(start) : zero,
                         start ? size_min(start, last) : last);
+    if (stop && !(size_proves_nonnegative(step) && is_empty_if_wrapped(start, stop, size)))
+        stop = from_start(st, stop, size);
     stop = choose_size(st, rises, stop ? size_min(stop, size) : size,
                        stop ? size_max(stop, before) : before);
     const Size *length = stride_count(st, start, stop, step), *one = size_const(st->cx, 1);
