@@ -360,8 +360,9 @@ static Emitter begin_kernel(Gpu *gpu, const GpuFunction *kernel)
         LLVMAddTargetDependentFunctionAttr(
             e.function, "nvvm.maxntid", string_printf(e.cx, "%d", kernel->launch->limits.threads));
         if (kernel->launch->limits.registers)
-            LLVMAddTargetDependentFunctionAttr(e.function, "nvvm.maxnreg",
-                                               string_printf(e.cx, "%d", kernel->launch->limits.registers));
+            LLVMAddTargetDependentFunctionAttr(
+                e.function, "nvvm.maxnreg",
+                string_printf(e.cx, "%d", kernel->launch->limits.registers));
     }
     debug_begin_function(&e);
     return e;

@@ -18,7 +18,7 @@
     X(BLOCKS, "blocks")     /* in the grid */                                                      \
     X(BARRIER, "barrier")   /* (width): also orders those threads' accesses to memory */           \
     X(SHUFFLE, "shuffle")   /* (x, distance, width): the x of the thread at thread ^ distance */   \
-    X(PREFETCH, "prefetch") /* a hint that the access will be loaded; it need not exist */ \
+    X(PREFETCH, "prefetch") /* a hint that the access will be loaded; it need not exist */         \
     X(ATOMIC, "atomic")     /* (integer): combines it into the element, by the op ADD or MAX */    \
     X(EXCHANGE, "exchange") /* points the buffer at the block's few words of shared memory */      \
     X(SCRATCH, "scratch")   /* (bytes for each block): points the buffer at this block's */        \
@@ -34,7 +34,8 @@ typedef enum {
 #undef X
 } GpuOp;
 
-/* The most that a kernel has: threads in a block, and registers in a thread, or 0 for any number. */
+/* The most that a kernel has: threads in a block, and registers in a thread, or 0 for any number.
+ */
 typedef struct {
     int threads, registers;
 } GpuLimits;

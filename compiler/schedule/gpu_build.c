@@ -250,7 +250,8 @@ void footprint_add(Context *cx, Footprint *footprint, const Stmt *stmt)
         const Buffer *buffer = stmt->accesses.at[i].buffer;
         if (!map_get(&footprint->read, buffer) && !map_get(&footprint->written, buffer))
             vec_push(cx, &footprint->all, buffer);
-        bool reads = stmt->kind == STMT_LOAD || stmt->gpu == GPU_ALIGNED || stmt->gpu == GPU_PREFETCH;
+        bool reads =
+            stmt->kind == STMT_LOAD || stmt->gpu == GPU_ALIGNED || stmt->gpu == GPU_PREFETCH;
         map_put(cx, reads ? &footprint->read : &footprint->written, buffer, buffer);
     }
     for (int i = 0; i < COUNT_OF(stmt->blocks) && stmt->blocks[i]; i++)

@@ -86,8 +86,8 @@ typedef struct {
     OpKind combiner;
 } Total;
 
-static void combine_at_distance(const LoopBuilder *b, const Total *totals, int count, Stmt *distance,
-                                Stmt *width)
+static void combine_at_distance(const LoopBuilder *b, const Total *totals, int count,
+                                Stmt *distance, Stmt *width)
 {
     for (const Total *total = totals; total < totals + count; total++) {
         Stmt *own = loop_load(b, &total->element);
@@ -102,12 +102,14 @@ static void combine_in_warps(const LoopBuilder *b, const Total *totals, int coun
     Stmt *is_narrow = loop_open_if(b, gpu_with_int(b, OP_LT, shift, GPU_WARP_SHIFT));
     LoopBuilder narrow = loop_inside(b, is_narrow, 0), whole = loop_inside(b, is_narrow, 1);
     for (int step = 0; step < GPU_WARP_SHIFT; step++)
-        combine_at_distance(&whole, totals, count, gpu_int(b, 1 << step), gpu_int(b, 1 << GPU_WARP_SHIFT));
+        combine_at_distance(&whole, totals, count, gpu_int(b, 1 << step),
+                            gpu_int(b, 1 << GPU_WARP_SHIFT));
     Stmt *width = loop_binary(&narrow, OP_SHL, gpu_int(b, 1), shift);
     Stmt *steps = loop_open_for(&narrow, size_const(b->cx, 0), gpu_count(b->cx, shift), NULL);
     steps->loop->stays_rolled = true;
     LoopBuilder inside = loop_inside(&narrow, steps, 0);
-    combine_at_distance(&inside, totals, count, loop_binary(&inside, OP_SHL, gpu_int(b, 1), steps->loop->counter), width);
+    combine_at_distance(&inside, totals, count,
+                        loop_binary(&inside, OP_SHL, gpu_int(b, 1), steps->loop->counter), width);
     loop_append(&narrow, steps);
     loop_append(b, is_narrow);
 }
@@ -138,7 +140,8 @@ static void combine_warps(const GpuKernel *k, const LoopBuilder *b, const Total 
     loop_append(b, is_first);
     gpu_effect(b, GPU_BARRIER, STMTS(gpu_int(b, 1 << GPU_BLOCK_SHIFT)));
 
-    const Size *source = gpu_count(cx, loop_binary(b, OP_AND, lane, gpu_with_int(b, OP_SUB, warps, 1)));
+    const Size *source =
+        gpu_count(cx, loop_binary(b, OP_AND, lane, gpu_with_int(b, OP_SUB, warps, 1)));
     for (int i = 0; i < count; i++) {
         Access word = gpu_element(words[i], source);
         loop_store(b, &totals[i].element, loop_load(b, &word));
@@ -146,7 +149,8 @@ static void combine_warps(const GpuKernel *k, const LoopBuilder *b, const Total 
     for (int distance = 1; distance < MOST_WARPS; distance *= 2) {
         Stmt *reaches = loop_open_if(b, loop_binary(b, OP_LT, gpu_int(b, distance), warps));
         LoopBuilder then = loop_inside(b, reaches, 0);
-        combine_at_distance(&then, totals, count, gpu_int(b, distance), gpu_int(b, 1 << GPU_WARP_SHIFT));
+        combine_at_distance(&then, totals, count, gpu_int(b, distance),
+                            gpu_int(b, 1 << GPU_WARP_SHIFT));
         loop_append(b, reaches);
     }
 }

@@ -57,7 +57,8 @@ static void find_early_loads(Early *e, const Block *block, bool is_reachable)
     FOR_EACH (stmt, block->stmts) {
         bool is_late = !is_reachable || has_late_input(e, stmt);
         const Buffer *buffer = stmt->accesses.count ? stmt->accesses.at[0].buffer : NULL;
-        if (stmt->kind == STMT_LOAD && !is_late && gpu_is_global(buffer) && !map_get(&e->is_late, buffer))
+        if (stmt->kind == STMT_LOAD && !is_late && gpu_is_global(buffer) &&
+            !map_get(&e->is_late, buffer))
             vec_push(e->cx, &e->loads, stmt);
         if (gpu_writes_element(stmt))
             map_put(e->cx, &e->is_late, buffer, stmt);
@@ -103,11 +104,14 @@ static void append_together(const GpuKernel *k, const LoopBuilder *b, const Earl
     }
     for (int phase = 0; phase < 2 * trips; phase++) {
         int trip = phase % trips;
-        Stmt *offset = loop_binary(b, OP_ADD, first, loop_binary(b, OP_SHL, gpu_int(b, trip), k->shift));
-        Stmt *exists = loop_open_if(b, loop_binary(b, OP_LT, offset, loop_index(b, loop->loop->count)));
+        Stmt *offset =
+            loop_binary(b, OP_ADD, first, loop_binary(b, OP_SHL, gpu_int(b, trip), k->shift));
+        Stmt *exists =
+            loop_open_if(b, loop_binary(b, OP_LT, offset, loop_index(b, loop->loop->count)));
         LoopBuilder then = loop_inside(b, exists, 0);
         Copier copier = {.cx = k->cx};
-        copier_bind_counter(&copier, &then, loop, size_add(loop->loop->begin, loop_size_of(k->cx, offset)));
+        copier_bind_counter(&copier, &then, loop,
+                            size_add(loop->loop->begin, loop_size_of(k->cx, offset)));
         copy_phase(e, &copier, &then, loop->blocks[0], &variables[trip], phase < trips);
         loop_append(b, exists);
     }
@@ -118,12 +122,14 @@ bool gpu_spread_overlapped(const GpuKernel *k, const LoopBuilder *b, const Stmt 
     Early e = {k->cx, .body = loop->blocks[0]};
     find_early_loads(&e, e.body, true);
     int trips = MOST_TRIPS;
-    while (trips > 1 && (trips * e.loads.count > MOST_EARLY_LOADS || trips * gpu_weight(e.body) > LONGEST_GROUP))
+    while (trips > 1 &&
+           (trips * e.loads.count > MOST_EARLY_LOADS || trips * gpu_weight(e.body) > LONGEST_GROUP))
         trips /= 2;
     if (trips * e.loads.count < 2 || gpu_contains(loop, gpu_is_check))
         return false;
 
-    Stmt *left = loop_binary(b, OP_SUB, loop_binary(b, OP_SUB, loop_index(b, loop->loop->count), done), k->member);
+    Stmt *left = loop_binary(
+        b, OP_SUB, loop_binary(b, OP_SUB, loop_index(b, loop->loop->count), done), k->member);
     Stmt *shift = gpu_with_int(b, OP_ADD, k->shift, __builtin_ctz((unsigned)trips));
     Stmt *position, *share = gpu_open_share(b, left, gpu_int(b, 0), shift, &position);
     gpu_inherit_reductions(k->cx, share, loop);

@@ -73,12 +73,14 @@ static void append_grid(const LoopBuilder *b, Stmt *stmt)
     const Size *work = gpu_block_contains(last->blocks[0], has_parallel_work)
                            ? work_per_trip(b->cx, last)
                            : size_const(b->cx, 0);
-    if (size_proves_lt(work, size_const(b->cx, LONG_TRIP)) || block_defines_size(stmt->blocks[0], work) ||
+    if (size_proves_lt(work, size_const(b->cx, LONG_TRIP)) ||
+        block_defines_size(stmt->blocks[0], work) ||
         block_length(stmt->blocks[0]) > LONGEST_COPIED) {
         loop_append(b, stmt);
         return;
     }
-    Stmt *least = loop_on_sizes(b, OP_MAX, size_scale(trips, WORK_FOR_EACH_TRIP), size_const(b->cx, LONG_TRIP));
+    Stmt *least = loop_on_sizes(b, OP_MAX, size_scale(trips, WORK_FOR_EACH_TRIP),
+                                size_const(b->cx, LONG_TRIP));
     Stmt *branch = loop_open_if(b, loop_binary(b, OP_LE, least, loop_index(b, work)));
     LoopBuilder few = loop_inside(b, branch, 0), many = loop_inside(b, branch, 1);
     append_trip_by_trip(&few, stmt);
