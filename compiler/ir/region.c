@@ -160,6 +160,15 @@ static bool would_mislead(Context *cx, const Op *op)
     return has_one_sided;
 }
 
+/* The algebra takes (c * k) // k for c, which is wrong if k is 0 or the product wraps. */
+static bool cancels_unknown(Context *cx, const Op *op, const Size *dividend, const Size *quotient)
+{
+    Value *divisor = op->operands.at[1];
+    const Atom *atom = size_as_atom(quotient);
+    return reach_of(cx, divisor, 0) != BOUNDED &&
+           !(atom && atom->kind == ATOM_QUOTIENT && atom->left == dividend);
+}
+
 static const Size *arithmetic_size(Context *cx, const Op *op)
 {
     static const Size *(*const binary[OP_COUNT])(const Size *, const Size *) = {
@@ -178,6 +187,8 @@ static const Size *arithmetic_size(Context *cx, const Op *op)
         return NULL;
     const Size *left = ir_size_of(cx, op->operands.at[0]);
     const Size *size = binary[op->kind](left, ir_size_of(cx, op->operands.at[1]));
+    if (op->kind == OP_FLOORDIV && cancels_unknown(cx, op, left, size))
+        return NULL;
     return is_manageable(size, 0) ? size : NULL;
 }
 
