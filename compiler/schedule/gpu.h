@@ -160,8 +160,6 @@ typedef struct {
     int lanes, vectors; /* that each thread has of each row */
     int most_registers;
     const Size *extent;
-    const Stmt *load;      /* the spread loop that fills the registers */
-    VEC(Access) inputs;    /* the first elements of the rows that are loaded */
     Map registers;         /* buffers, which the spread loops index as if they were whole rows */
     Block *before, *after; /* for the group to run around its trips */
 } Holding;
@@ -181,8 +179,6 @@ typedef struct {
     bool is_strip;    /* the trip is one spread loop, so its threads never wait for each other */
 
     Stmt *shift;      /* log2 of the threads in a group */
-    const Size *step; /* from each of a group's trips to its next */
-    Stmt *has_next;
     Stmt *thread; /* within the block */
     Stmt *member; /* within the group */
 } GpuKernel;

@@ -206,7 +206,9 @@ static Stmt *choose_blocks(const Grid *g, Stmt *needed)
     if (g->has_partial_arrays)
         blocks = gpu_shift_up(b, blocks, gpu_int(b, SHORTEST_RUN_SHIFT));
     if (g->targets.count) {
-        Stmt *resident = loop_binary(b, OP_SHR, gpu_int(b, 1 << REDUCING_SHIFT), g->block_shift);
+        /* Threads that hold rows have many registers, so fewer of them run at once. */
+        int shift = REDUCING_SHIFT - (g->kernel.held.lanes > 0);
+        Stmt *resident = loop_binary(b, OP_SHR, gpu_int(b, 1 << shift), g->block_shift);
         Stmt *accurate = gpu_with_int(b, OP_SHR, needed, LONGEST_RUN_SHIFT);
         blocks = loop_binary(b, OP_MIN, blocks, loop_binary(b, OP_MAX, resident, accurate));
     }
@@ -383,8 +385,6 @@ static void append_trips(Grid *g, const LoopBuilder *b, Stmt *block, Stmt *group
     stmt->loop->again =
         loop_binary(&inside, OP_LT, loop_binary(&inside, OP_ADD, trip, step), trips);
     stmt->loop->stays_rolled = true;
-    k->step = gpu_count(k->cx, step);
-    k->has_next = stmt->loop->again;
     inline_chain(g, &inside, trip);
     if (k->is_solitary) {
         if (k->options->optimize)

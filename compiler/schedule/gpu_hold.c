@@ -251,12 +251,10 @@ static void rewrite(const Rows *r, Block *trip, const Stmt *outermost)
         gpu_declare_at(&b, row->registers, NULL);
         if (slot)
             slot->elements = size_const(k->cx, 0);
-        if (slot || row->uses.at[0]->kind != STMT_LOAD)
-            continue;
-        copy_row(load, &b, row, true);
-        vec_push(k->cx, &k->held.inputs, row->first);
+        else if (row->uses.at[0]->kind == STMT_LOAD)
+            copy_row(load, &b, row, true);
     }
-    k->held.load = loop_append(&b, load);
+    loop_append(&b, load);
     FOR_EACH (stmt, rest)
         loop_append(&b, stmt);
 }
@@ -310,18 +308,6 @@ static void append_vector(const GpuKernel *k, const LoopBuilder *b, const Stmt *
     loop_append(b, lanes);
 }
 
-/* Rows most often follow one another in memory. Where they do not, little is lost. */
-static void prefetch_next_trip(const GpuKernel *k, const LoopBuilder *b)
-{
-    Stmt *has_next = loop_open_if(b, k->has_next);
-    LoopBuilder then = loop_inside(b, has_next, 0);
-    FOR_EACH (first, k->held.inputs) {
-        first.index.at[0] = size_add(first.index.at[0], size_mul(k->step, k->held.extent));
-        gpu_prefetch_row(k, &then, &first, k->held.extent);
-    }
-    loop_append(b, has_next);
-}
-
 void gpu_spread_held(const GpuKernel *k, const LoopBuilder *b, const Stmt *loop)
 {
     const Shape shape = {1, {size_const(k->cx, k->held.lanes)}};
@@ -351,6 +337,4 @@ void gpu_spread_held(const GpuKernel *k, const LoopBuilder *b, const Stmt *loop)
             loop_combine(b, &reduction.place, reduction.combiner, STMTS(loop_load(b, &element)));
         }
     }
-    if (loop == k->held.load)
-        prefetch_next_trip(k, b);
 }
