@@ -178,7 +178,7 @@ typedef struct {
     bool is_solitary; /* each group is one thread */
     bool is_strip;    /* the trip is one spread loop, so its threads never wait for each other */
 
-    Stmt *shift;      /* log2 of the threads in a group */
+    Stmt *shift;  /* log2 of the threads in a group */
     Stmt *thread; /* within the block */
     Stmt *member; /* within the group */
 } GpuKernel;

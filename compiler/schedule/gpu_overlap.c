@@ -51,6 +51,20 @@ static bool has_late_input(const Early *e, const Stmt *stmt)
     return q.is_late;
 }
 
+/* Spells out each update of an array's element, so that its load can go early too. */
+static void split_updates(Context *cx, Block *body)
+{
+    FOR_EACH (stmt, gpu_take_statements(body)) {
+        LoopBuilder b = gpu_builder_for(cx, body, stmt);
+        const Access *element = stmt->accesses.at;
+        if (stmt->kind == STMT_COMBINE && stmt->op != OP_FMA && gpu_is_global(element->buffer))
+            loop_store(&b, element,
+                       loop_binary(&b, stmt->op, loop_load(&b, element), stmt->operands.at[0]));
+        else
+            loop_append(&b, stmt);
+    }
+}
+
 /* A load can go early if its address and its conditions follow from the counter alone. */
 static void find_early_loads(Early *e, const Block *block, bool is_reachable)
 {
@@ -120,6 +134,7 @@ static void append_together(const GpuKernel *k, const LoopBuilder *b, const Earl
 bool gpu_spread_overlapped(const GpuKernel *k, const LoopBuilder *b, const Stmt *loop, Stmt *done)
 {
     Early e = {k->cx, .body = loop->blocks[0]};
+    split_updates(k->cx, loop->blocks[0]);
     find_early_loads(&e, e.body, true);
     int trips = MOST_TRIPS;
     while (trips > 1 &&
