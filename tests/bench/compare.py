@@ -25,9 +25,10 @@ do not count against them, and use full float32 matrix products, as dslc does.
 
 import argparse
 import functools
+import importlib.util
 import json
 import os
-import runpy
+
 import shlex
 import shutil
 import statistics
@@ -98,10 +99,19 @@ class Benchmark:
         return None
 
 
+def import_cases(folder):
+    """A module that stays in sys.modules, where torch.compile looks for a function's globals."""
+    spec = importlib.util.spec_from_file_location(f"{folder.name}_cases", folder / "cases.py")
+    assert spec and spec.loader
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return vars(module)
+
+
 def find_benchmarks(folders=None):
     found = []
     for folder in folders or sorted(path.parent for path in HERE.glob("*/cases.py")):
-        cases = runpy.run_path(str(folder / "cases.py"))
+        cases = import_cases(folder)
         found += [Benchmark(path, cases[path.stem]) for path in sorted(folder.glob("*.dsl"))]
     return found
 
