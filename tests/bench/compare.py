@@ -28,7 +28,6 @@ import functools
 import importlib.util
 import json
 import os
-
 import shlex
 import shutil
 import statistics
