@@ -147,10 +147,36 @@ static Range range_of(const Size *size)
     return sum;
 }
 
+/* Whether a scalar's formula has lost a division that was by zero, or of a number that wrapped. */
+static bool hides_division(Context *cx, Value *value, int depth)
+{
+    const Op *op = value->op;
+    if (!op || depth == DEEPEST || op_info(op->kind)->class != CLASS_ARITHMETIC ||
+        value->dtype != DT_I64 || value->shape.rank)
+        return false;
+    const Atom *atom = size_as_atom(ir_size_of(cx, value));
+    if (atom && atom->value == value)
+        return false;
+    if (op->kind == OP_FLOORDIV) {
+        const Size *dividend = ir_size_of(cx, op->operands.at[0]);
+        bool is_kept = atom && atom->kind == ATOM_QUOTIENT && atom->left == dividend;
+        if (!is_kept &&
+            !(fits(range_of(dividend)) &&
+              size_proves_different(ir_size_of(cx, op->operands.at[1]), size_const(cx, 0))))
+            return true;
+    }
+    FOR_EACH (operand, op->operands)
+        if (hides_division(cx, operand, depth + 1))
+            return true;
+    return false;
+}
+
 const Size *ir_exact_size(Context *cx, Value *value, const Positions *positions)
 {
     const Size *size = ir_element_size(cx, value, positions);
     while (ir_defined_by(value, OP_BROADCAST))
         value = value->op->operands.at[0];
-    return size && (ir_defined_by(value, OP_SIZE) || fits(range_of(size))) ? size : NULL;
+    if (!size || ir_defined_by(value, OP_SIZE))
+        return size;
+    return fits(range_of(size)) && !hides_division(cx, value, 0) ? size : NULL;
 }

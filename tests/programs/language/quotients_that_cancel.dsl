@@ -1,16 +1,24 @@
 """A common factor does not cancel where it is zero, or where the product wraps."""
 
-
-def main(k: i64):
-    return (4 * k) // k > 1, k // k > 0
+import numpy as np
 
 
-# call: 3
+def main(k: i64, x: f64[n]):
+    return (4 * k) // k > 1, k // k > 0, (4 * k) // 4 == k, np.int64(n) // n + 1 > 1
+
+
+# call: 3 [1]
 # want: true
 # want: true
-# call: 0
+# want: true
+# want: true
+# call: 0 []
 # want: false
 # want: false
-# call: 4611686018427387904
+# want: true
+# want: false
+# call: 4611686018427387904 [1]
+# want: false
+# want: true
 # want: false
 # want: true
