@@ -154,13 +154,13 @@ static bool hides_division(Context *cx, Value *value, int depth)
     if (!op || depth == DEEPEST || op_info(op->kind)->class != CLASS_ARITHMETIC ||
         value->dtype != DT_I64 || value->shape.rank)
         return false;
-    const Atom *atom = size_as_atom(ir_size_of(cx, value));
+    const Size *size = ir_size_of(cx, value);
+    const Atom *atom = size_as_atom(size);
     if (atom && atom->value == value)
         return false;
     if (op->kind == OP_FLOORDIV) {
         const Size *dividend = ir_size_of(cx, op->operands.at[0]);
-        bool is_kept = atom && atom->kind == ATOM_QUOTIENT && atom->left == dividend;
-        if (!is_kept &&
+        if (!size_is_quotient_of(size, dividend) &&
             !(fits(range_of(dividend)) &&
               size_proves_different(ir_size_of(cx, op->operands.at[1]), size_const(cx, 0))))
             return true;

@@ -164,9 +164,7 @@ static bool would_mislead(Context *cx, const Op *op)
 static bool cancels_unknown(Context *cx, const Op *op, const Size *dividend, const Size *quotient)
 {
     Value *divisor = op->operands.at[1];
-    const Atom *atom = size_as_atom(quotient);
-    return reach_of(cx, divisor, 0) != BOUNDED &&
-           !(atom && atom->kind == ATOM_QUOTIENT && atom->left == dividend);
+    return reach_of(cx, divisor, 0) != BOUNDED && !size_is_quotient_of(quotient, dividend);
 }
 
 static const Size *arithmetic_size(Context *cx, const Op *op)

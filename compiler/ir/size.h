@@ -70,6 +70,8 @@ bool size_is_const(const Size *a, int64_t *value);
 bool size_is(const Size *a, int64_t value);
 /* The atom if the size is just one, else NULL. */
 const Atom *size_as_atom(const Size *a);
+/* Whether `a` is a division of `dividend` from which nothing was cancelled. */
+bool size_is_quotient_of(const Size *a, const Size *dividend);
 bool size_uses(const Size *a, const Atom *symbol);
 /* Writes `a` as slope * atom + rest, where neither has the atom as a factor or, if it is a symbol,
  * at any depth. Fails if that cannot be done. */

@@ -82,6 +82,12 @@ const Size *size_floordiv(const Size *a, const Size *b)
     return size_add(whole, size_compound(ATOM_QUOTIENT, rest, b));
 }
 
+bool size_is_quotient_of(const Size *a, const Size *dividend)
+{
+    const Atom *atom = size_as_atom(a);
+    return atom && atom->kind == ATOM_QUOTIENT && atom->left == dividend;
+}
+
 const Size *size_mod(const Size *a, const Size *b)
 {
     return size_sub(a, size_mul(b, size_floordiv(a, b)));
