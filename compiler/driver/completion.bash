@@ -1,7 +1,7 @@
 # Completion of dslc's command line, for bash. Where it offers nothing, bash offers file names.
 _dslc() {
     local word=${COMP_WORDS[COMP_CWORD]} command=${COMP_WORDS[1]} choices=
-    local building='--size --cpu --target --gpu -I -O0 -g --trap-nan --diagnostics --help'
+    local building='--size --cpu --target --gpu -I -O0 -O1 -g --trap-nan --diagnostics --help'
     case $COMP_CWORD,${COMP_WORDS[COMP_CWORD - 1]},$command,$word in
     1,*) choices='run build dump explore check library --help --version' ;;
     *,--emit,*) choices='exe obj static shared python ptx cubin' ;;

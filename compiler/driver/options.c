@@ -37,6 +37,7 @@ const char options_help[] =
     "  --gpu ARCH           the oldest GPU to run on, such as sm_90; or simulator\n"
     "  -I DIR               also look for imports in DIR\n"
     "  -O0                  no fusion, vectorisation or threads\n"
+    "  -O1                  build in half the time, without LLVM's own optimisations\n"
     "  -g                   line tables for debuggers and profilers\n"
     "  --trap-nan           fault at the first operation that creates a NaN\n"
     "  --diagnostics json   report errors as JSON (default: text)\n"
@@ -156,10 +157,12 @@ static void apply(Parser *p, Flag flag, const char *value)
     case FLAG_GPU: options->gpu = value; break;
     case FLAG_SIZE: add_sizes(p, value); break;
     case FLAG_INCLUDE: vec_push(p->cx, &options->staging.include_folders, value); break;
-    case FLAG_LEVEL:
-        options->optimize =
-            choose(p, "the level of -O", value, (const char *[]){"0", "1", "2", "3", NULL}) > 0;
+    case FLAG_LEVEL: {
+        int level = choose(p, "the level of -O", value, (const char *[]){"0", "1", "2", "3", NULL});
+        options->optimize = level > 0;
+        options->hasty = level == 1;
         break;
+    }
     case FLAG_DEBUG: options->debug_info = true; break;
     case FLAG_TRAP_NAN: options->trap_nan = true; break;
     case FLAG_DIAGNOSTICS:

@@ -50,6 +50,7 @@ Backend *pipeline_lower(Context *cx, const Options *options, const Program *prog
                                                      .cpu = options->cpu,
                                                      .gpu = options->gpu,
                                                      .optimize = options->optimize,
+                                                     .hasty = options->hasty,
                                                      .debug_info = options->debug_info,
                                                      .profile = interface == THROUGH_RUNNER});
     if (interface != THROUGH_C_FUNCTIONS) {

@@ -14,6 +14,7 @@ typedef struct {
     const char *cpu;    /* NULL for the building machine */
     const char *gpu;    /* "sm_90"; NULL to run everything on the processor */
     bool optimize;      /* fusion, lanes and threads; -O0 turns it off */
+    bool hasty;         /* leaves out LLVM's own optimisations, as -O1 does */
     bool debug_info;
     bool profile; /* timers for --profile, which need the runner */
 } BackendOptions;

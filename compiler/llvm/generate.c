@@ -53,7 +53,7 @@ static void close_module(Backend *backend)
 static void optimize_functions(const Backend *backend, LLVMModuleRef module,
                                LLVMTargetMachineRef machine)
 {
-    if (backend->options.optimize)
+    if (backend->machine.level != LLVMCodeGenLevelNone)
         run_passes(module, machine, WITHIN_FUNCTIONS);
 #ifdef DSL_SANITIZE
     run_passes(module, machine, "asan");

@@ -109,7 +109,8 @@ Machine machine_open(Context *cx, const BackendOptions *options)
     Machine machine = is_x86 ? describe_x86(cx, !cpu && is_foreign ? levels[0].name : cpu)
                              : describe_aarch64(cx, cpu);
     machine.triple = triple;
-    machine.level = options->optimize ? LLVMCodeGenLevelDefault : LLVMCodeGenLevelNone;
+    machine.level =
+        options->optimize && !options->hasty ? LLVMCodeGenLevelDefault : LLVMCodeGenLevelNone;
     machine.machine = machine_instance(&machine);
     return machine;
 }
