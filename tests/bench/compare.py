@@ -8,6 +8,7 @@
     compare.py --size large                   about ten times the work
     compare.py --save FILE                    the timings as JSON too, for summarise.py
     compare.py --binaries DIR --size cuda     GPU timings of programs built elsewhere
+    compare.py --together 5                   compiles five at once: sooner, but times no compile
 
 A NAME is a benchmark, or a folder of them beside this file. Each folder's cases.py has a class
 for each .dsl file, whose `sizes` are the arguments of its `inputs`, and whose other methods
@@ -24,9 +25,12 @@ do not count against them, and use full float32 matrix products, as dslc does.
 """
 
 import argparse
+import contextlib
 import functools
 import importlib.util
+import itertools
 import json
+import operator
 import os
 import shlex
 import shutil
@@ -36,8 +40,10 @@ import tempfile
 import time
 import types
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from subprocess import PIPE, Popen
 from typing import Any
 
 import numpy as np
@@ -48,7 +54,12 @@ from harness import DSLC, argument_words, execute, read_results  # noqa: E402
 from reference import dslref  # noqa: E402
 
 WHOLE_LOOPS = "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=1000000000"
-PEER_ENV = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**33)}
+PEER_ENV = {
+    "MALLOC_MMAP_MAX_": "0",
+    "MALLOC_TRIM_THRESHOLD_": str(2**33),
+    "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
+}
+READY = "ready\n"
 
 
 @dataclass
@@ -183,38 +194,62 @@ def time_peer(benchmark, name, size, out):
     function = peer.make()
     setup_s = time.perf_counter() - start
     args = [peer.upload(a) if isinstance(a, np.ndarray) else a for a in benchmark.inputs(size)]
-    times: list[float] = []
-    spent = 0.0
-    while len(times) < 12 or spent < 1.0:
+
+    def call():
         start = time.perf_counter()
         result = function(*args)
         peer.wait(result)
-        times.append(time.perf_counter() - start)
-        spent = spent + times[-1] if len(times) > 2 else 0.0
+        return result, time.perf_counter() - start
+
+    result, first_s = call()
     np.savez(out, *map(peer.download, dslref.tree_leaves(result)))
-    print(json.dumps({"first_s": setup_s + times[0], "median_s": statistics.median(times[2:])}))
+    del result
+    print(READY, end="", flush=True)
+    sys.stdin.readline()
+    call()
+    times: list[float] = []
+    while len(times) < 10 or sum(times) < (0.3 if size == "cuda" else 1.0):
+        times.append(call()[1])
+    timing = {"first_s": setup_s + first_s, "median_s": statistics.median(times)}
+    print(json.dumps(timing), flush=True)
+    os._exit(0)  # The next contestant is waiting, and these libraries take seconds to wind down.
 
 
-def output_of(*command, **options):
-    done = execute(*command, timeout=None, **options)
-    if done.returncode:
-        lines = done.stderr.strip().splitlines() or [f"status {done.returncode}"]
-        raise RuntimeError(lines[-1 if lines[0].startswith("Traceback") else 0][:200])
-    return done.stdout
+def failure(errors, status):
+    lines = errors.strip().splitlines() or [f"status {status}"]
+    return RuntimeError(lines[-1 if "Traceback" in errors else 0][:200])
 
 
-def measure(*command, **options):
-    """The timing that a contestant prints last, with the peak of its resident memory."""
-    with tempfile.NamedTemporaryFile("r") as usage:
+@contextlib.contextmanager
+def started(*command, **options):
+    """Starts a contestant. Yields its process, and a function that lets it finish and returns the
+    timing that it prints last, with the peak of its resident memory."""
+    with tempfile.NamedTemporaryFile("r") as usage, tempfile.TemporaryFile("w+") as errors:
         timer = ["time", "--format=%M", "--output", usage.name] * bool(shutil.which("time"))
-        timing = json.loads(output_of(*timer, *command, **options).splitlines()[-1])
-        return timing | {"peak_kb": int(usage.read() or 0)}
+        words = [*timer, *map(str, command)]
+        with Popen(words, stdin=PIPE, stdout=PIPE, stderr=errors, text=True, **options) as process:
+
+            def finish():
+                output, _ = process.communicate("\n")
+                if process.returncode:
+                    errors.seek(0)
+                    raise failure(errors.read(), process.returncode)
+                return json.loads(output.splitlines()[-1]) | {"peak_kb": int(usage.read() or 0)}
+
+            yield process, finish
+
+
+# A contestant is a generator. It yields when it is ready to be timed, and then yields its timing.
 
 
 def run_peer(options, benchmark, name, out):
     env = os.environ | PEER_ENV | ({"XLA_FLAGS": WHOLE_LOOPS} if name == "jax-whole-loops" else {})
     command = [sys.executable, __file__, benchmark.name, "--cases", benchmark.source.parent]
-    return measure(*command, "--size", options.size, "--peer", name, out, env=env)
+    with started(*command, "--size", options.size, "--peer", name, out, env=env) as (peer, finish):
+        while peer.stdout.readline() not in (READY, ""):
+            pass
+        yield
+        yield finish()
 
 
 def run_ours(options, benchmark, out):
@@ -222,34 +257,65 @@ def run_ours(options, benchmark, out):
     if not options.binaries:
         flags = shlex.split(options.build) + ["--target", "cuda"] * (options.size == "cuda")
         start = time.perf_counter()
-        output_of(options.dslc, "build", benchmark.source, "-o", program, *flags)
+        done = execute(options.dslc, "build", benchmark.source, "-o", program, *flags, timeout=None)
+        if done.returncode:
+            raise failure(done.stderr, done.returncode)
         build_s = time.perf_counter() - start
     words = argument_words(benchmark.inputs(options.size), out.parent)
-    return measure(program, *words, "-o", out, "--bench", 30) | {"first_s": build_s}
+    yield
+    with started(program, *words, "-o", out, "--bench", 30) as (_, finish):
+        yield finish() | {"first_s": build_s}
 
 
-def compare(options, benchmark, scratch):
-    """Each contestant's timings, and what went wrong."""
-    timings, faults, want = {}, [], None
-    if options.size == "tiny":
-        want = dslref.run(benchmark.source, *benchmark.inputs("tiny"))
-    chosen = (options.peers or ("none" if options.size == "tiny" else "all")).split(",")
-    peers = [peer for peer in benchmark.peers(options.size) if {"all", peer} & {*chosen}]
-    for who in peers + ["dslc"] * (not options.peers_only):
-        out = scratch / f"{who}.npz"
+class Contest:
+    """One benchmark: its contestants, their timings, and what went wrong."""
+
+    def __init__(self, options, benchmark, scratch):
+        self.benchmark, self.size, self.scratch = benchmark, options.size, scratch
+        self.timings, self.faults = {}, []
+        chosen = (options.peers or ("none" if options.size == "tiny" else "all")).split(",")
+        self.contestants = {
+            peer: run_peer(options, benchmark, peer, scratch / f"{peer}.npz")
+            for peer in benchmark.peers(options.size)
+            if {"all", peer} & {*chosen}
+        }
+        if not options.peers_only:
+            self.contestants["dslc"] = run_ours(options, benchmark, scratch / "dslc.npz")
+
+    def advance(self, who):
         try:
-            if who == "dslc":
-                timings[who] = run_ours(options, benchmark, out)
-            else:
-                timings[who] = run_peer(options, benchmark, who, out)
+            if timing := next(self.contestants[who], None):
+                self.timings[who] = timing
+                self.contestants[who].close()
         except RuntimeError as error:
-            faults.append(f"{who} failed: {error}")
-            continue
-        if want is None:
-            want = read_results(out)
-        elif difference := benchmark.disagreement(read_results(out), want):
-            faults.append(f"{who}: {difference}")
-    return timings, faults
+            self.faults.append(f"{who} failed: {error}")
+
+    def check(self):
+        want = None
+        if self.size == "tiny":
+            want = dslref.run(self.benchmark.source, *self.benchmark.inputs("tiny"))
+        for who in self.timings:
+            got = read_results(self.scratch / f"{who}.npz")
+            if want is None:
+                want = got
+            elif difference := self.benchmark.disagreement(got, want):
+                self.faults.append(f"{who}: {difference}")
+
+
+def run_together(options, benchmarks):
+    """Their contests, finished. Only one contestant at a time is timed, while the rest wait."""
+    with contextlib.ExitStack() as stack, ThreadPoolExecutor(os.cpu_count()) as pool:
+        folders = [Path(stack.enter_context(tempfile.TemporaryDirectory())) for _ in benchmarks]
+        contests = [Contest(options, *pair) for pair in zip(benchmarks, folders, strict=True)]
+        steps = [functools.partial(c.advance, who) for c in contests for who in c.contestants]
+        if len(contests) > 1:
+            list(pool.map(operator.call, steps))
+        for step in steps:
+            if len(contests) == 1:
+                step()
+            step()
+        list(pool.map(Contest.check, contests))
+    return contests
 
 
 def describe(who, timing):
@@ -259,9 +325,10 @@ def describe(who, timing):
 
 def report(options, benchmarks):
     ratios, failed, saved = [], [], {}
-    for benchmark in benchmarks:
-        with tempfile.TemporaryDirectory() as scratch:
-            timings, faults = compare(options, benchmark, Path(scratch))
+    n = options.together
+    batches = (run_together(options, benchmarks[i : i + n]) for i in range(0, len(benchmarks), n))
+    for contest in itertools.chain.from_iterable(batches):
+        benchmark, timings, faults = contest.benchmark, contest.timings, contest.faults
         cells = [describe(who, timing) for who, timing in timings.items()]
         best = min((t["median_s"] for who, t in timings.items() if who != "dslc"), default=None)
         if best and "dslc" in timings:
@@ -292,6 +359,7 @@ def main():
     parser.add_argument("--cases", type=Path, action="append", help="another folder of benchmarks")
     parser.add_argument("--at-least", type=float, default=0, help="fail under this geometric mean")
     parser.add_argument("--save", type=Path, help="a JSON file for the timings")
+    parser.add_argument("--together", type=int, default=1, help="benchmarks to prepare at once")
     parser.add_argument("--peer", nargs=2, help=argparse.SUPPRESS)
     options = parser.parse_args()
 
