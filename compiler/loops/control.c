@@ -208,6 +208,7 @@ void lower_map(Lowering *l, const LoopBuilder *b, const Task *task, const Tile *
     const Op *op = task->op;
     Stmt *stmt = open_axis(b, task->axes.at, tile);
     stmt->blocks[0]->hoists = false;
+    bool is_fixed = fixed_position(tile, task->axes.at) != NULL;
     if (tile && size_is(tile->count, 1))
         bind_scalar(l, op->regions[0]->params.at[0], loop_index(b, tile->begin));
     else
@@ -225,7 +226,7 @@ void lower_map(Lowering *l, const LoopBuilder *b, const Task *task, const Tile *
             begin_total(b, stmt, &storage->place, OP_ADD);
     }
 
-    LoopBuilder inside = loop_inside(b, stmt, 0);
+    LoopBuilder inside = is_fixed ? *b : loop_inside(b, stmt, 0);
     bool was_in_map = l->in_map;
     l->in_map = true;
     const Yield *yields = lower_region(l, &inside, op->regions[0], NO_VALUES, NULL, rows);
@@ -241,5 +242,6 @@ void lower_map(Lowering *l, const LoopBuilder *b, const Task *task, const Tile *
             loop_release(&inside, &yields[i].place);
         }
     }
-    loop_append(b, stmt);
+    if (!is_fixed)
+        loop_append(b, stmt);
 }

@@ -96,13 +96,21 @@ static const Size *row_of(const Task *task)
     return task->axes.at[0].symbol;
 }
 
-static bool worth_joining(const Kernel *earlier, const Kernel *later)
+/* On a GPU a map's trip may have a single thread, which has no room for a row of partial sums. */
+static bool crowd_each_other(const Task *a, const Task *b)
+{
+    return a->kind == TASK_MAP && b->axes.at[0].folded && b->target.index.rank;
+}
+
+static bool worth_joining(const Planner *planner, const Kernel *earlier, const Kernel *later)
 {
     if (earlier->row != later->row || earlier->tasks.count + later->tasks.count > MOST_TASKS)
         return false;
     Relation relation = UNRELATED;
     FOR_EACH (a, earlier->tasks) {
         FOR_EACH (b, later->tasks) {
+            if (planner->for_gpu && (crowd_each_other(a, b) || crowd_each_other(b, a)))
+                return false;
             Relation found = relate(a, b, a->axes.at, 1);
             /* A product gains nothing from another's loads, and loses by being cut up. */
             if (found == SHARING && (a->kind == TASK_PRODUCT || b->kind == TASK_PRODUCT))
@@ -173,11 +181,22 @@ static bool folds_pairs(const Plan *plan, const Task *task)
     return true;
 }
 
+/* Whether each trip of a map deals with vectors at most, and gives the whole of its results. */
+static bool maps_vectors(const Task *task)
+{
+    FOR_EACH (touch, task->touches)
+        if (touch_is_total(task, &touch) || shape_long_axes(&touch.storage->value->shape) > 2)
+            return false;
+    return true;
+}
+
 /* On a GPU, computing the pairs again costs less than a row of partial sums for every group. */
 static bool may_join(const Plan *plan, const Task *task)
 {
-    return plan->planner->fuse &&
-           (!plan->planner->for_gpu || (shares_loops(task) && !folds_pairs(plan, task)));
+    if (!plan->planner->fuse || !plan->planner->for_gpu)
+        return plan->planner->fuse;
+    return task->kind == TASK_MAP ? maps_vectors(task)
+                                  : shares_loops(task) && !folds_pairs(plan, task);
 }
 
 /* From each op to the latest barrier before it. A barrier starts work that is done again to save
@@ -204,7 +223,7 @@ static void add_to_kernels(Plan *plan, Task *task, int first_open)
     int at = plan->kernels.count - 1,
         oldest = at - LOOK_BACK > first_open ? at - LOOK_BACK : first_open;
     for (int i = at - 1; task->kernel->row && i >= oldest; i--) {
-        if (worth_joining(plan->kernels.at[i], task->kernel)) {
+        if (worth_joining(plan->planner, plan->kernels.at[i], task->kernel)) {
             int joined = try_to_join(plan, i, at);
             at = joined < 0 ? at : joined;
         }

@@ -50,19 +50,24 @@ static void contract(Context *cx, const Block *row, const Buffer *buffer, const 
 
 /* ---- Rows ---- */
 
+static void place_row(Lowering *l, const LoopBuilder *b, Storage *storage, const Tile *tile)
+{
+    if (storage->tile_axis < 0 || storage->place.buffer || storage->elided)
+        return;
+    Shape shape = storage->value->shape;
+    shape.dims[storage->tile_axis] = size_const(b->cx, 1);
+    storage->place = loop_declare_heap(b, storage->value->dtype, &shape);
+    storage->tile_begin = tile->begin;
+    loop_allocate(b, &storage->place);
+    note_storage(l, storage, "buffer for one row");
+}
+
 static void lower_row(Lowering *l, const LoopBuilder *b, const Kernel *kernel, const Tile *tile)
 {
-    FOR_EACH (task, kernel->tasks) {
-        Storage *storage = task->target.storage;
-        if (storage->tile_axis < 0 || storage->place.buffer || storage->elided)
-            continue;
-        Shape shape = storage->value->shape;
-        shape.dims[storage->tile_axis] = size_const(b->cx, 1);
-        storage->place = loop_declare_heap(b, storage->value->dtype, &shape);
-        storage->tile_begin = tile->begin;
-        loop_allocate(b, &storage->place);
-        note_storage(l, storage, "buffer for one row");
-    }
+    FOR_EACH (task, kernel->tasks)
+        FOR_EACH (touch, task->touches)
+            if (touch.writes)
+                place_row(l, b, touch.storage, tile);
     FOR_EACH (nest, kernel->nests)
         lower_nest(l, b, nest, tile);
     FOR_EACH (storage, kernel->dying) {

@@ -46,8 +46,7 @@ static void collect(void *state, Stmt *stmt)
     }
 }
 
-/* Whether an index along the axis means the same subarray in both accesses. */
-static bool share_axis(Context *cx, const Access *a, const Access *b, int axis)
+bool accesses_share_axis(Context *cx, const Access *a, const Access *b, int axis)
 {
     if (axis >= a->index.rank || axis >= b->index.rank)
         return false;
@@ -82,7 +81,7 @@ static bool never_collide(const Uses *u, const Use *a, const Use *b)
 {
     const Block *body = u->loop->blocks[0];
     for (int axis = 0; axis < a->access->index.rank && !b->is_anywhere; axis++) {
-        if (!share_axis(u->cx, a->access, b->access, axis))
+        if (!accesses_share_axis(u->cx, a->access, b->access, axis))
             continue;
         const Size *x = a->access->index.at[axis], *y = b->access->index.at[axis];
         bool one_is_fixed = !block_defines_size(body, x) || !block_defines_size(body, y);

@@ -43,6 +43,10 @@ Stmt *gpu_is_aligned(const LoopBuilder *b, const Access *first, int lanes);
 /* A loop, not yet closed, that is one aligned vector of trips. */
 Stmt *gpu_open_vector(const LoopBuilder *b, int lanes);
 void gpu_inherit_reductions(Context *cx, Stmt *loop, const Stmt *from);
+/* A variable for the terms of one of a reduction's elements, and how it reaches that in the end. */
+Access gpu_begin_total(const LoopBuilder *b, const Reduction *reduction);
+void gpu_finish_element(const LoopBuilder *b, const Reduction *reduction, const Access *element,
+                        Stmt *total);
 
 /* The element at an offset from the start of a buffer. */
 Access gpu_element(Buffer *buffer, const Size *offset);
@@ -50,6 +54,10 @@ Access gpu_element(Buffer *buffer, const Size *offset);
 void gpu_declare_at(const LoopBuilder *b, Buffer *buffer, const Access *at);
 /* Empties a block, to be built again from the statements that this returns. */
 Stmts gpu_take_statements(Block *block);
+/* A builder for a new block that sees what `b` does, and is in no statement. */
+LoopBuilder gpu_aside(const LoopBuilder *b);
+/* Comes before appending a statement of another block, which may declare a buffer. */
+void gpu_adopt(const LoopBuilder *b, const Stmt *stmt);
 LoopBuilder gpu_builder_for(Context *cx, Block *block, const Stmt *stmt);
 /* Appends the body of a loop as a single trip, at an offset from its beginning. */
 void gpu_inline_trip(const LoopBuilder *b, Stmt *loop, Stmt *offset);
@@ -88,6 +96,19 @@ void footprint_add(Context *cx, Footprint *footprint, const Stmt *stmt);
 /* Whether the order of the two matters. */
 bool footprints_conflict(const Footprint *a, const Footprint *b);
 
+/* ---- gpu_fuse.c and gpu_shrink.c ---- */
+
+/* Loops that fill an array are better left alone until reductions have had the chance to drop them.
+ */
+void gpu_fuse_loops(Context *cx, LoopFunction *function, bool takes_fills);
+/* `is_trip` says that the block is the body of a grid's loop. */
+void gpu_shrink_buffers(Context *cx, Block *block, bool is_trip);
+
+/* ---- gpu_columns.c ---- */
+
+/* Appends two grids that do the work of one, if that only folds down columns. */
+bool gpu_deal_columns(const LoopBuilder *b, Stmt *grid);
+
 /* ---- gpu_product.c ---- */
 
 /* Replaces each matrix product by loops, which on the host first offer it to the library. */
@@ -99,6 +120,7 @@ void gpu_parallelize_scatters(Context *cx, Block *block);
 
 /* ---- gpu_prepare.c ---- */
 
+bool gpu_is_fill(Context *cx, const Stmt *stmt);
 void gpu_prepare_grids(Context *cx, Block *block);
 
 /* ---- gpu_place.c ---- */
@@ -140,7 +162,9 @@ typedef struct {
 
 /* Launches `code`: some values, and then an independent loop. Its parent is the host's block. */
 Finish gpu_launch(const LoopBuilder *host, Block *code, const KernelOptions *options);
-/* The inner loop that has the rest of a loop's body for a preamble and can join it in a grid. */
+/* The independent inner loop that has the rest of a loop's body for a preamble; or NULL. */
+Stmt *gpu_perfectly_nested(const Stmt *outermost, const Stmt *loop);
+/* The same, if it can join the outermost in a grid. */
 Stmt *gpu_next_in_grid(const Stmt *outermost, const Stmt *loop);
 
 /* ---- A kernel under construction ---- */
@@ -228,6 +252,9 @@ bool gpu_suits_lanes(Context *cx, const Stmt *loop);
 Stmt *gpu_open_share(const LoopBuilder *b, Stmt *count, Stmt *member, Stmt *shift, Stmt **position);
 /* Appends this thread's share of a loop whose reductions are private. */
 void gpu_spread(const GpuKernel *k, const LoopBuilder *b, Stmt *loop);
+/* Appends a loop. Sums into large arrays are left as they are, since their runs would need memory.
+ */
+void gpu_append_accurately(const LoopBuilder *b, Stmt *stmt);
 /* Appends a loop that one thread runs, with accurate sums in it at every depth. */
 void gpu_append_sequential(const LoopBuilder *b, Stmt *stmt);
 

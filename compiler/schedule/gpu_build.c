@@ -111,6 +111,21 @@ void gpu_inherit_reductions(Context *cx, Stmt *loop, const Stmt *from)
         vec_push(cx, &loop->loop->reductions, reduction);
 }
 
+Access gpu_begin_total(const LoopBuilder *b, const Reduction *reduction)
+{
+    DType dtype = reduction->place.buffer->dtype;
+    return loop_variable(b, loop_constant(b, dtype, op_identity(reduction->combiner, dtype)));
+}
+
+void gpu_finish_element(const LoopBuilder *b, const Reduction *reduction, const Access *element,
+                        Stmt *total)
+{
+    if (reduction->starts_afresh)
+        loop_store(b, element, total);
+    else
+        loop_combine(b, element, reduction->combiner, STMTS(total));
+}
+
 Access gpu_element(Buffer *buffer, const Size *offset)
 {
     return (Access){buffer, {1, {size_const(offset->cx, 0)}}, {1, {offset}}};
@@ -134,6 +149,19 @@ Stmts gpu_take_statements(Block *block)
     return stmts;
 }
 
+LoopBuilder gpu_aside(const LoopBuilder *b)
+{
+    LoopBuilder aside = *b;
+    aside.block = MAKE(b->cx, Block, .parent = b->block);
+    return aside;
+}
+
+void gpu_adopt(const LoopBuilder *b, const Stmt *stmt)
+{
+    if (stmt->kind == STMT_DECLARE)
+        stmt->accesses.at[0].buffer->scope = b->block;
+}
+
 LoopBuilder gpu_builder_for(Context *cx, Block *block, const Stmt *stmt)
 {
     return (LoopBuilder){cx, block, stmt->origin, stmt->kernel};
@@ -149,8 +177,7 @@ void gpu_inline_trip(const LoopBuilder *b, Stmt *loop, Stmt *offset)
     counter->op = OP_ADD;
     loop_append(b, counter);
     FOR_EACH (stmt, gpu_take_statements(loop->blocks[0])) {
-        if (stmt->kind == STMT_DECLARE)
-            stmt->accesses.at[0].buffer->scope = b->block;
+        gpu_adopt(b, stmt);
         loop_append(b, stmt);
     }
 }

@@ -39,13 +39,12 @@ typedef struct {
 /* ---- The chain of loops ---- */
 
 /* The preamble is repeated for each inner trip, so it must read nothing that those write. */
-Stmt *gpu_next_in_grid(const Stmt *outermost, const Stmt *loop)
+Stmt *gpu_perfectly_nested(const Stmt *outermost, const Stmt *loop)
 {
     Stmts body = loop->blocks[0]->stmts;
     Stmt *last = body.count ? vec_last(body) : NULL;
     if (!last || !last->loop || !last->loop->independent ||
-        block_defines_size(outermost->blocks[0], last->loop->count) ||
-        last->loop->reductions.count != outermost->loop->reductions.count)
+        block_defines_size(outermost->blocks[0], last->loop->count))
         return NULL;
     Footprint footprint = {0};
     footprint_add(last->loop->count->cx, &footprint, last);
@@ -54,11 +53,18 @@ Stmt *gpu_next_in_grid(const Stmt *outermost, const Stmt *loop)
             (body.at[i]->kind == STMT_LOAD &&
              map_get(&footprint.written, body.at[i]->accesses.at[0].buffer)))
             return NULL;
-    for (int i = 0; i < last->loop->reductions.count; i++)
-        if (last->loop->reductions.at[i].place.buffer !=
-            outermost->loop->reductions.at[i].place.buffer)
-            return NULL;
     return last;
+}
+
+Stmt *gpu_next_in_grid(const Stmt *outermost, const Stmt *loop)
+{
+    Stmt *next = gpu_perfectly_nested(outermost, loop);
+    if (!next || next->loop->reductions.count != outermost->loop->reductions.count)
+        return NULL;
+    FOR_EACH (reduction, next->loop->reductions)
+        if (!gpu_reduction_of(outermost, reduction.place.buffer))
+            return NULL;
+    return next;
 }
 
 static bool is_heavy(const Stmt *stmt)
@@ -246,8 +252,7 @@ static void privatize_reductions(Grid *g, const LoopBuilder *b, Stmt *loop)
 {
     GpuKernel *k = &g->kernel;
     for (int i = 0; i < loop->loop->reductions.count; i++) {
-        LoopBuilder discarded = *b;
-        discarded.block = MAKE(k->cx, Block, .parent = b->block);
+        LoopBuilder discarded = gpu_aside(b);
         bool is_small = gpu_is_small(&loop->loop->reductions.at[i].place);
         vec_push(k->cx, &g->targets, privatize_reduction(is_small ? b : &discarded, loop, i));
         Reduction own = loop->loop->reductions.at[i];
@@ -294,12 +299,10 @@ static void leave_partial_array(const Grid *g, const LoopBuilder *b, const Reduc
                                 const Access *partial, const Size *group)
 {
     const GpuKernel *k = &g->kernel;
-    DType dtype = partial->buffer->dtype;
     Stmt *count = loop_index(b, elements_of(k->cx, &own->place));
     Stmt *at, *share = gpu_open_share(b, count, k->thread, g->block_shift, &at);
     LoopBuilder inside = loop_inside(b, share, 0);
-    Access total =
-        loop_variable(&inside, loop_constant(b, dtype, op_identity(own->combiner, dtype)));
+    Access total = gpu_begin_total(&inside, own);
     Stmt *groups = loop_open_for(&inside, size_const(k->cx, 0), g->groups, NULL);
     LoopBuilder each = loop_inside(&inside, groups, 0);
     Access element = gpu_slot_element(k, gpu_slot_of(k, own->place.buffer), gpu_count(k->cx, at),
@@ -340,8 +343,7 @@ static void finish_reduction(const Grid *g, Finish *finish, int index, const Acc
 {
     Context *cx = g->kernel.cx;
     const Reduction *target = &g->targets.at[index];
-    LoopBuilder b = *g->host;
-    b.block = MAKE(cx, Block, .parent = g->host->block);
+    LoopBuilder b = gpu_aside(g->host);
     Stmt *elements = NULL;
     FOR_EACH (loop, finish->loops)
         elements = loop->loop->count == partials->shape.dims[1] ? loop : elements;
@@ -350,9 +352,7 @@ static void finish_reduction(const Grid *g, Finish *finish, int index, const Acc
         vec_push(cx, &finish->loops, elements);
     }
     LoopBuilder inside = loop_inside(&b, elements, 0);
-    DType dtype = partials->buffer->dtype;
-    Access total =
-        loop_variable(&inside, loop_constant(&inside, dtype, op_identity(target->combiner, dtype)));
+    Access total = gpu_begin_total(&inside, target);
     Stmt *blocks = loop_open_range(&inside, partials->shape.dims[0]);
     vec_push(cx, &blocks->loop->reductions, (Reduction){total, target->combiner, .accurate = true});
     LoopBuilder each = loop_inside(&inside, blocks, 0);
@@ -362,10 +362,7 @@ static void finish_reduction(const Grid *g, Finish *finish, int index, const Acc
     loop_append(&inside, blocks);
     Access flat = place_flat(cx, &target->place);
     Access element = place_at(&flat, elements->loop->counter->size);
-    if (target->starts_afresh)
-        loop_store(&inside, &element, loop_load(&inside, &total));
-    else
-        loop_combine(&inside, &element, target->combiner, STMTS(loop_load(&inside, &total)));
+    gpu_finish_element(&inside, target, &element, loop_load(&inside, &total));
     loop_release(&b, partials);
     vec_push(cx, &finish->releases, vec_last(b.block->stmts));
 }
@@ -471,8 +468,7 @@ Finish gpu_launch(const LoopBuilder *host, Block *code, const KernelOptions *opt
 {
     Context *cx = host->cx;
     gpu_localize_buffers(cx, code);
-    LoopBuilder second = *host;
-    second.block = MAKE(cx, Block, .parent = host->block);
+    LoopBuilder second = gpu_aside(host);
     copy_block(&(Copier){.cx = cx}, &second, code);
     Grid *general = plan_grid(host, code, options);
     bool may_hold = options->optimize && !general->kernel.is_strip && !general->kernel.is_solitary;

@@ -320,8 +320,7 @@ static void append_spread(Group *g, const LoopBuilder *b, Stmt *stmt)
     gpu_reduce_across(k, b, own, count, k->shift);
 
     for (int i = 0; i < count; i++) {
-        LoopBuilder aside = *b;
-        aside.block = MAKE(k->cx, Block, .parent = b->block);
+        LoopBuilder aside = gpu_aside(b);
         loop_combine_places(&aside, &targets[i].place, targets[i].combiner, &own[i].place);
         append_shared(g, b, aside.block);
     }
@@ -362,6 +361,14 @@ static void share_branches(Group *g, Stmt *stmt)
     add_hazards(g->kernel->cx, &g->pending, other.pending);
 }
 
+static bool sums_in_registers(const Stmt *loop)
+{
+    FOR_EACH (reduction, loop->loop->reductions)
+        if (is_common(reduction.place.buffer))
+            return false;
+    return true;
+}
+
 static void share_block(Group *g, Block *block)
 {
     const GpuKernel *k = g->kernel;
@@ -383,6 +390,8 @@ static void share_block(Group *g, Block *block)
         const Buffer *written = gpu_writes_element(stmt) ? stmt->accesses.at[0].buffer : NULL;
         if (written && (is_common(written) || map_get(&k->partials, written)))
             append_by_first(k, &b, stmt);
+        else if (stmt->loop && sums_in_registers(stmt))
+            gpu_append_accurately(&b, stmt);
         else
             loop_append(&b, stmt);
     }

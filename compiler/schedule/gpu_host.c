@@ -279,11 +279,15 @@ static void place_statics(const Host *h, const LoopBuilder *b)
 
 void schedule_for_gpu(Context *cx, LoopFunction *function, bool optimize)
 {
-    if (optimize)
+    if (optimize) {
         find_independent_loops(cx, function->body);
+        gpu_fuse_loops(cx, function, false);
+    }
     gpu_parallelize_scatters(cx, function->body);
-    if (optimize)
+    if (optimize) {
         gpu_prepare_grids(cx, function->body);
+        gpu_fuse_loops(cx, function, true);
+    }
     gpu_expand_products(cx, function->body, true);
     Host h = {cx, gpu_place(cx, function), .copier.cx = cx};
     h.options = (KernelOptions){optimize, h.placement->has_device_checks};

@@ -16,6 +16,11 @@ static const Stmt *filling_of(Context *cx, const Stmt *stmt, Access *first, cons
     return !is_loop || gpu_step_of(stmt, store, first) == 1 ? store->operands.at[0] : NULL;
 }
 
+bool gpu_is_fill(Context *cx, const Stmt *stmt)
+{
+    return filling_of(cx, stmt, &(Access){0}, &(const Size *){0}) != NULL;
+}
+
 /* If the first statement fills the target of a grid's reduction with the identity, and nothing
  * touches that in between, the reduction can start afresh instead, and save a launch. */
 static bool merge_filling(Context *cx, Stmts stmts)
@@ -49,6 +54,15 @@ static bool has_parallel_work(const Stmt *stmt)
     return gpu_is_parallel(stmt) || stmt->product;
 }
 
+/* Such a loop would have one thread to itself, where the grid runs it for all trips at once. */
+static bool has_lone_recurrence(const Block *trip)
+{
+    FOR_EACH (stmt, trip->stmts)
+        if (gpu_is_long_loop(stmt) && !gpu_contains(stmt, has_parallel_work))
+            return true;
+    return false;
+}
+
 /* Makes a grid's flattened loops sequential, which leaves the loops inside them to be grids. */
 static void append_trip_by_trip(const LoopBuilder *b, const Stmt *original)
 {
@@ -70,7 +84,8 @@ static void append_grid(const LoopBuilder *b, Stmt *stmt)
     const Stmt *last = stmt;
     for (const Stmt *loop = stmt; loop; loop = gpu_next_in_grid(stmt, loop))
         trips = size_mul(trips, (last = loop)->loop->count);
-    const Size *work = gpu_block_contains(last->blocks[0], has_parallel_work)
+    const Size *work = gpu_block_contains(last->blocks[0], has_parallel_work) &&
+                               !has_lone_recurrence(last->blocks[0])
                            ? work_per_trip(b->cx, last)
                            : size_const(b->cx, 0);
     if (size_proves_lt(work, size_const(b->cx, LONG_TRIP)) ||
@@ -88,6 +103,20 @@ static void append_grid(const LoopBuilder *b, Stmt *stmt)
     loop_append(b, branch);
 }
 
+static void append_dealt(const LoopBuilder *b, Stmt *stmt)
+{
+    LoopBuilder aside = gpu_aside(b);
+    if (!gpu_deal_columns(&aside, stmt))
+        loop_append(&aside, stmt);
+    FOR_EACH (part, aside.block->stmts) {
+        gpu_adopt(b, part);
+        if (gpu_becomes_grid(part))
+            append_grid(b, part);
+        else
+            loop_append(b, part);
+    }
+}
+
 void gpu_prepare_grids(Context *cx, Block *block)
 {
     for (Stmts rest = gpu_take_statements(block); rest.count; rest.at++, rest.count--) {
@@ -96,7 +125,7 @@ void gpu_prepare_grids(Context *cx, Block *block)
         if (merge_filling(cx, rest))
             continue;
         if (gpu_becomes_grid(stmt)) {
-            append_grid(&b, stmt);
+            append_dealt(&b, stmt);
             continue;
         }
         for (int i = 0; i < COUNT_OF(stmt->blocks) && stmt->blocks[i]; i++)

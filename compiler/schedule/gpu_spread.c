@@ -10,8 +10,7 @@ static void finish_nothing(void *state, Stmt *loop)
     (void)loop;
 }
 
-/* Sums into large arrays are left as they are, since their runs would need memory. */
-static void append_accurately(const LoopBuilder *b, Stmt *stmt)
+void gpu_append_accurately(const LoopBuilder *b, Stmt *stmt)
 {
     for (int i = 0; i < stmt->loop->reductions.count; i++) {
         Reduction *reduction = &stmt->loop->reductions.at[i];
@@ -34,7 +33,7 @@ void gpu_append_sequential(const LoopBuilder *b, Stmt *stmt)
         make_sequential(b->cx, stmt->blocks[i]);
     if (stmt->loop) {
         stmt->loop->independent = false;
-        append_accurately(b, stmt);
+        gpu_append_accurately(b, stmt);
     } else {
         loop_append(b, stmt);
     }
@@ -136,7 +135,7 @@ static Stmt *spread_on_lanes(const GpuKernel *k, const LoopBuilder *b, const Stm
     lanes->lanes = w->lanes;
     lanes->unroll = 1;
     lanes->is_aligned = true;
-    append_accurately(b, share);
+    gpu_append_accurately(b, share);
     return gpu_with_int(b, OP_MUL, vectors, w->lanes);
 }
 

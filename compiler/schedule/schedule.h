@@ -16,6 +16,8 @@ void schedule_for_cpu(Context *cx, LoopFunction *function, const Processor *proc
 
 /* ---- The steps, for the schedules of all targets ---- */
 
+/* Whether an index along the axis means the same subarray in both accesses. */
+bool accesses_share_axis(Context *cx, const Access *a, const Access *b, int axis);
 /* Marks each `for` whose trips can be proved independent. */
 void find_independent_loops(Context *cx, const Block *block);
 
