@@ -1,143 +1,19 @@
-/* Functions do not recurse, so each value has one slot. A scalar lies in its slot and is never
- * dropped, since a size may mention it. An array is a counted block that its slot gives up at the
- * last use, and an op may overwrite a block that it alone holds. Every array is compared with its
- * value's shape, which catches IR that is well formed but untrue. */
+/* An op may overwrite a block that it alone holds. Every array is compared with its value's shape,
+ * which catches IR that is well formed but untrue. */
 #include "ir/interpret.h"
 
-#include <stdlib.h>
+#include "ir/steps.h"
+
 #include <string.h>
 
-typedef struct Block {
-    struct Block *previous, *next;
-    int holders;
-    int64_t capacity; /* of `storage`; -1 where the elements are borrowed */
-    Array array;
-    Scalar storage[];
-} Block;
-
-/* A scalar, or one hold on an array. */
 typedef struct {
-    Scalar scalar;
-    Block *block;
-} Held;
-
-typedef struct {
-    const Value *value;
-    Held held;
-} Slot;
-
-typedef VEC(Slot *) Slots;
-typedef struct Plan Plan;
-
-typedef struct {
-    const Op *op;
-    Slots operands, results;
-    Slots drop_before, drop_after; /* arrays whose last use this is */
-    Plan *plans[2];                /* of the regions, or of the callee */
-    Held *inputs, *outputs;        /* room for the operands, and for a region's yields */
-    Array *arrays;                 /* room for the operands as arrays */
-} Step;
-
-struct Plan {
-    Slots params, yields;
-    Slots drop_first, drop_last;
-    VEC(Step) steps;
-};
-
-typedef struct {
-    Context *cx; /* lasts for one run */
     const InterpretOptions *options;
-    Map slots, plans;
+    Planner planner; /* its context lasts for one run */
     Block *blocks;
     int64_t work;
     const Op *op; /* being run */
     jmp_buf stop;
 } Machine;
-
-/* ---- Planning ---- */
-
-static Slot *slot_of(Machine *m, const Value *value)
-{
-    Slot *slot = map_get(&m->slots, value);
-    if (!slot) {
-        slot = MAKE(m->cx, Slot, .value = value);
-        map_put(m->cx, &m->slots, value, slot);
-    }
-    return slot;
-}
-
-static Slots slots_of(Machine *m, Values values)
-{
-    Slots slots = {0};
-    FOR_EACH (value, values)
-        vec_push(m->cx, &slots, slot_of(m, value));
-    return slots;
-}
-
-/* Moves those of `values` that are still owned from `owned` to the result. */
-static Values give_up(Machine *m, Map *owned, Values values)
-{
-    Values given = {0};
-    FOR_EACH (value, values) {
-        if (value->shape.rank > 0 && map_get(owned, value)) {
-            map_put(m->cx, owned, value, NULL);
-            vec_push(m->cx, &given, value);
-        }
-    }
-    return given;
-}
-
-static Plan *plan_region(Machine *m, const Region *region, Values inherited);
-
-static Plan *plan_function(Machine *m, const Function *function)
-{
-    Plan *plan = map_get(&m->plans, function);
-    if (!plan) {
-        plan = plan_region(m, function->body, NO_VALUES);
-        map_put(m->cx, &m->plans, function, plan);
-    }
-    return plan;
-}
-
-static Step plan_step(Machine *m, const Op *op, Map *owned)
-{
-    Step step = {.op = op,
-                 .operands = slots_of(m, op->operands),
-                 .results = slots_of(m, op->results),
-                 .inputs = NEW_ARRAY(m->cx, Held, op->operands.count + 1),
-                 .outputs = NEW_ARRAY(m->cx, Held, op->results.count + 1),
-                 .arrays = NEW_ARRAY(m->cx, Array, op->operands.count)};
-    Values after = give_up(m, owned, op->results), captured = {0};
-    for (int k = 0; k < 2 && op->regions[k]; k++)
-        captured = values_concat(m->cx, captured, give_up(m, owned, op->regions[k]->captures));
-    /* A branch runs once, so it takes over the arrays that die in it. */
-    for (int k = 0; k < 2 && op->regions[k]; k++)
-        step.plans[k] = plan_region(m, op->regions[k], op->kind == OP_IF ? captured : NO_VALUES);
-    if (op->attributes.callee)
-        step.plans[0] = plan_function(m, op->attributes.callee);
-    step.drop_after = slots_of(m, values_concat(m->cx, after, captured));
-    step.drop_before = slots_of(m, give_up(m, owned, op->operands));
-    return step;
-}
-
-static Plan *plan_region(Machine *m, const Region *region, Values inherited)
-{
-    Values incoming = values_concat(m->cx, region->params, inherited);
-    Map owned = {0};
-    FOR_EACH (value, incoming)
-        map_put(m->cx, &owned, value, value);
-    FOR_EACH (op, region->ops)
-        FOR_EACH (value, op->results)
-            map_put(m->cx, &owned, value, value);
-
-    Plan *plan = MAKE(m->cx, Plan, .params = slots_of(m, region->params),
-                      .yields = slots_of(m, region->yields));
-    plan->drop_last = slots_of(m, give_up(m, &owned, region->yields));
-    FOR_EACH_REVERSED (op, region->ops)
-        vec_push(m->cx, &plan->steps, plan_step(m, op, &owned));
-    plan->drop_first = slots_of(m, give_up(m, &owned, incoming));
-    return plan;
-}
 
 /* ---- Stopping ---- */
 
@@ -154,8 +30,9 @@ static void require(Machine *m, bool condition, const char *what)
     if (!condition && m->options->work_limit)
         longjmp(m->stop, 1);
     if (!condition)
-        BUG("%s: %s in %s", m->op && m->op->origin ? origin_location(m->cx, m->op->origin) : "?",
-            what, m->op ? op_info(m->op->kind)->name : "an argument");
+        BUG("%s: %s in %s",
+            m->op && m->op->origin ? origin_location(m->planner.cx, m->op->origin) : "?", what,
+            m->op ? op_info(m->op->kind)->name : "an argument");
 }
 
 static void spend(Machine *m, int64_t work)
@@ -168,68 +45,23 @@ static void spend(Machine *m, int64_t work)
 
 /* ---- Memory ---- */
 
-/* A block for an array of this type, with room for `capacity` elements or, at -1, borrowing. */
-static Block *new_block(Machine *m, const Array *array, int64_t capacity)
+static Held new_block(Machine *m, const Array *array, int64_t capacity)
 {
-    size_t bytes = 0;
-    bool overflows = capacity > 0 && __builtin_mul_overflow(capacity, sizeof(Scalar), &bytes);
-    Block *block = overflows || bytes > PTRDIFF_MAX ? NULL : calloc(1, sizeof(Block) + bytes);
+    Block *block = block_new(&m->blocks, array, capacity);
     if (!block)
         fault(m, FAULT_MEMORY, "out of memory", NULL, 0);
-    *block = (Block){.next = m->blocks, .holders = 1, .capacity = capacity, .array = *array};
-    if (capacity >= 0)
-        block->array.data = block->storage;
-    if (m->blocks)
-        m->blocks->previous = block;
-    m->blocks = block;
-    return block;
-}
-
-static void release(Machine *m, Held *held)
-{
-    Block *block = held->block;
-    held->block = NULL;
-    if (!block || --block->holders > 0)
-        return;
-    *(block->previous ? &block->previous->next : &m->blocks) = block->next;
-    if (block->next)
-        block->next->previous = block->previous;
-    free(block);
-}
-
-static Held share(Held held)
-{
-    if (held.block)
-        held.block->holders++;
-    return held;
-}
-
-static Held take(Held *held)
-{
-    Held taken = *held;
-    held->block = NULL;
-    return taken;
-}
-
-static bool is_exclusive(Held held)
-{
-    return held.block && held.block->holders == 1 && held.block->capacity >= 0;
+    return (Held){.block = block};
 }
 
 static void drop(Machine *m, Slots slots)
 {
     FOR_EACH (slot, slots)
-        release(m, &slot->held);
-}
-
-static Array array_of(Held *held, DType dtype)
-{
-    return held->block ? held->block->array : (Array){.dtype = dtype, .data = &held->scalar};
+        held_release(&m->blocks, &slot->held);
 }
 
 static Held borrow(Machine *m, const Array *array)
 {
-    return array->rank ? (Held){.block = new_block(m, array, -1)} : (Held){*array->data, NULL};
+    return array->rank ? new_block(m, array, -1) : (Held){*array->data, NULL};
 }
 
 static void copy_elements(Scalar *to, const Array *from)
@@ -241,7 +73,7 @@ static void copy_elements(Scalar *to, const Array *from)
 
 static int64_t symbol_value(void *state, const Atom *symbol)
 {
-    const Slot *slot = map_get(&((Machine *)state)->slots, symbol->value);
+    const Slot *slot = map_get(&((Machine *)state)->planner.slots, symbol->value);
     require(state, slot, "a size is out of scope");
     return slot->held.scalar.i;
 }
@@ -267,8 +99,8 @@ static Array allocate(Machine *m, Slot *slot)
 {
     Array type = type_of(m, slot->value);
     spend(m, array_elements(&type));
-    slot->held = (Held){.block = type.rank ? new_block(m, &type, array_elements(&type)) : NULL};
-    return array_of(&slot->held, type.dtype);
+    slot->held = type.rank ? new_block(m, &type, array_elements(&type)) : (Held){0};
+    return held_array(&slot->held, type.dtype);
 }
 
 static void check_shapes(Machine *m, Slots slots)
@@ -310,20 +142,20 @@ static void run_plan(Machine *m, const Plan *plan, Held *arguments, Held *yields
 {
     spend(m, 1);
     for (int i = 0; i < plan->params.count; i++)
-        plan->params.at[i]->held = take(&arguments[i]);
+        plan->params.at[i]->held = held_take(&arguments[i]);
     check_shapes(m, plan->params);
     drop(m, plan->drop_first);
     for (int i = plan->steps.count - 1; i >= 0; i--)
         run_step(m, &plan->steps.at[i]);
     for (int i = 0; i < plan->yields.count; i++)
-        yields[i] = share(plan->yields.at[i]->held);
+        yields[i] = held_share(plan->yields.at[i]->held);
     drop(m, plan->drop_last);
 }
 
 static void take_results(const Step *step, Held *from, int count)
 {
     for (int i = 0; i < count; i++)
-        step->results.at[i]->held = take(&from[i]);
+        step->results.at[i]->held = held_take(&from[i]);
 }
 
 /* One trip of a loop whose carried values are the first inputs. */
@@ -333,7 +165,7 @@ static void run_trip(Machine *m, const Step *step, int64_t trip, int carried)
     step->inputs[0] = (Held){.scalar.i = trip};
     run_plan(m, step->plans[0], step->inputs, step->outputs);
     for (int i = 0; i < carried; i++)
-        step->inputs[i] = take(&step->outputs[i]);
+        step->inputs[i] = held_take(&step->outputs[i]);
 }
 
 static void run_for_or_map(Machine *m, const Step *step)
@@ -346,13 +178,13 @@ static void run_for_or_map(Machine *m, const Step *step)
         run_trip(m, step, trip, carried);
         for (int i = carried; i < step->results.count; i++) {
             Slot *slot = step->results.at[i];
-            Array row = array_of(&step->outputs[i], slot->value->dtype);
+            Array row = held_array(&step->outputs[i], slot->value->dtype);
             View from = view_of(&row), to = from;
             bool is_sum = i < step->op->attributes.summed;
-            to.data = array_of(&slot->held, row.dtype).data;
+            to.data = held_array(&slot->held, row.dtype).data;
             to.data += is_sum ? 0 : trip * array_elements(&row);
             view_write(&to, &from, row.dtype, is_sum);
-            release(m, &step->outputs[i]);
+            held_release(&m->blocks, &step->outputs[i]);
         }
     }
     take_results(step, step->inputs, carried);
@@ -423,12 +255,12 @@ static Array claim_first_operand(Machine *m, const Step *step)
     Slot *slot = step->results.at[0];
     Array type = type_of(m, slot->value);
     require(m, array_elements(&type) == array_elements(&step->arrays[0]), "the size changes");
-    if (!is_exclusive(step->inputs[0]) || type.rank == 0) {
+    if (!held_is_exclusive(step->inputs[0]) || type.rank == 0) {
         Array result = allocate(m, slot);
         copy_elements(result.data, &step->arrays[0]);
         return result;
     }
-    slot->held = take(&step->inputs[0]);
+    slot->held = held_take(&step->inputs[0]);
     type.data = slot->held.block->storage;
     return slot->held.block->array = type;
 }
@@ -439,11 +271,11 @@ static void run_slice(Machine *m, const Step *step)
     Slot *slot = step->results.at[0];
     View from = window_view(m, x, step->op->attributes.window), whole = view_of(x);
     size_t bytes = sizeof(int64_t) * (size_t)from.rank;
-    bool is_prefix = is_exclusive(step->inputs[0]) && from.data == x->data &&
+    bool is_prefix = held_is_exclusive(step->inputs[0]) && from.data == x->data &&
                      from.rank == x->rank && !memcmp(from.strides, whole.strides, bytes) &&
                      !memcmp(from.dims + 1, whole.dims + 1, bytes - sizeof(int64_t));
     if (is_prefix) {
-        slot->held = take(&step->inputs[0]);
+        slot->held = held_take(&step->inputs[0]);
         slot->held.block->array.dims[0] = from.dims[0];
         return;
     }
@@ -458,15 +290,15 @@ static void run_concat(Machine *m, const Step *step)
     Slot *slot = step->results.at[0];
     Array type = type_of(m, slot->value);
     int64_t count = array_elements(&type), start = 0;
-    bool may_append = axis == 0 && is_exclusive(step->inputs[0]);
+    bool may_append = axis == 0 && held_is_exclusive(step->inputs[0]);
     bool appends = may_append && step->inputs[0].block->capacity >= count;
     if (appends) {
-        slot->held = take(&step->inputs[0]);
+        slot->held = held_take(&step->inputs[0]);
         slot->held.block->array.dims[0] = type.dims[0];
     } else {
         spend(m, count);
         bool doubles = may_append && count < INT64_MAX / 2;
-        slot->held = (Held){.block = new_block(m, &type, doubles ? 2 * count : count)};
+        slot->held = new_block(m, &type, doubles ? 2 * count : count);
     }
     for (int i = 0; i < step->operands.count; start += step->arrays[i++].dims[axis])
         if (i > 0 || !appends)
@@ -497,7 +329,7 @@ static void run_on_arrays(Machine *m, const Step *step)
     const Attributes *attributes = &step->op->attributes;
     Array *x = step->arrays, result;
     for (int i = 0; i < step->operands.count; i++)
-        x[i] = array_of(&step->inputs[i], step->operands.at[i]->value->dtype);
+        x[i] = held_array(&step->inputs[i], step->operands.at[i]->value->dtype);
     switch (step->op->kind) {
     case OP_RESHAPE: claim_first_operand(m, step); break;
     case OP_SLICE: run_slice(m, step); break;
@@ -555,12 +387,12 @@ static void run_step(Machine *m, const Step *step)
     m->op = step->op;
     spend(m, 1);
     for (int i = 0; i < step->operands.count; i++)
-        step->inputs[i] = share(step->operands.at[i]->held);
+        step->inputs[i] = held_share(step->operands.at[i]->held);
     drop(m, step->drop_before);
     run_op(m, step);
     m->op = step->op;
     for (int i = 0; i < step->operands.count; i++)
-        release(m, &step->inputs[i]);
+        held_release(&m->blocks, &step->inputs[i]);
     check_shapes(m, step->results);
     drop(m, step->drop_after);
 }
@@ -570,13 +402,13 @@ static void run_step(Machine *m, const Step *step)
 static void run_region(Machine *m, Context *cx, const Region *region, const Array *arguments,
                        Array *results)
 {
-    Held *inputs = NEW_ARRAY(m->cx, Held, region->params.count);
-    Held *outputs = NEW_ARRAY(m->cx, Held, region->yields.count);
+    Held *inputs = NEW_ARRAY(m->planner.cx, Held, region->params.count);
+    Held *outputs = NEW_ARRAY(m->planner.cx, Held, region->yields.count);
     for (int i = 0; i < region->params.count; i++)
         inputs[i] = borrow(m, &arguments[i]);
-    run_plan(m, plan_region(m, region, NO_VALUES), inputs, outputs);
+    run_plan(m, steps_plan(&m->planner, region), inputs, outputs);
     for (int i = 0; i < region->yields.count; i++) {
-        Array result = array_of(&outputs[i], region->yields.at[i]->dtype);
+        Array result = held_array(&outputs[i], region->yields.at[i]->dtype);
         results[i] = result;
         results[i].data = NEW_ARRAY(cx, Scalar, array_elements(&result));
         copy_elements(results[i].data, &result);
@@ -587,16 +419,13 @@ static bool interpret_region(Context *cx, const Region *region, const Array *arg
                              Array *results, const InterpretOptions *options)
 {
     Context *scratch = context_new();
-    Machine *m = MAKE(scratch, Machine, .cx = scratch, .options = options);
+    Machine *m = MAKE(scratch, Machine, .planner.cx = scratch, .options = options);
     volatile bool finished = false;
     if (!setjmp(m->stop)) {
         run_region(m, cx, region, arguments, results);
         finished = true;
     }
-    for (Block *block = m->blocks, *next; block; block = next) {
-        next = block->next;
-        free(block);
-    }
+    blocks_free(m->blocks);
     context_free(scratch);
     return finished;
 }
