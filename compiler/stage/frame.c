@@ -141,49 +141,24 @@ static void read_call(Reads r, const AstExpr *call, bool is_called)
     }
 }
 
-#define READ(r, ...) \
-    read_all(r, (AstExprs){(AstExpr *[]){__VA_ARGS__}, COUNT_OF(((AstExpr *[]){__VA_ARGS__})), 0})
+static void read_operand(void *reads, const AstExpr *operand)
+{
+    read_expr(*(Reads *)reads, operand);
+}
 
+/* Accepts NULL, for a part that was left out. */
 static void read_expr(Reads r, const AstExpr *e)
 {
-    switch (e ? e->kind : AST_NONE) {
-    case AST_NONE:
-    case AST_ELLIPSIS:
-    case AST_BOOL:
-    case AST_INTEGER:
-    case AST_FLOAT:
-    case AST_STRING: break;
+    if (!e)
+        return;
+    switch (e->kind) {
     case AST_NAME: read_name(r, e->name); break;
-    case AST_TUPLE:
-    case AST_LIST: read_all(r, e->items); break;
-    case AST_STARRED: read_expr(r, e->starred); break;
-    case AST_UNARY: read_expr(r, e->unary.operand); break;
-    case AST_BINARY:
-    case AST_LOGICAL: READ(r, e->binary.left, e->binary.right); break;
-    case AST_CONDITIONAL:
-        READ(r, e->conditional.condition, e->conditional.then, e->conditional.otherwise);
-        break;
     case AST_CALL: read_call(r, e, false); break;
-    case AST_ATTRIBUTE: read_expr(r, e->attribute.object); break;
-    case AST_SUBSCRIPT: READ(r, e->subscript.object, e->subscript.index); break;
-    case AST_SLICE: READ(r, e->slice.start, e->slice.stop, e->slice.step); break;
     case AST_LAMBDA: read_function(r, later(r), e->function); break;
     case AST_GENERATOR: read_comprehension(r, later(r), e->comprehension); break;
     case AST_LIST_COMPREHENSION:
     case AST_DICT_COMPREHENSION: read_comprehension(r, r, e->comprehension); break;
-    case AST_FSTRING:
-        FOR_EACH (part, e->parts)
-            READ(r, part.value, part.format);
-        break;
-    case AST_DICT:
-        FOR_EACH (pair, e->pairs)
-            READ(r, pair.key, pair.value);
-        break;
-    case AST_COMPARE:
-        read_expr(r, e->compare.left);
-        FOR_EACH (step, e->compare.steps)
-            read_expr(r, step.right);
-        break;
+    default: ast_visit_operands(e, read_operand, &r);
     }
 }
 
@@ -243,8 +218,14 @@ static void sweep_statement(Sweep *s, const AstStmt *statement, Set live)
     case AST_RETURN:
     case AST_RAISE: memset(live, 0, bytes); __attribute__((fallthrough));
     case AST_EXPRESSION: read_expr(r, statement->value); break;
-    case AST_ASSERT: READ(r, statement->assertion.condition, statement->assertion.message); break;
-    case AST_AUGMENT: READ(r, statement->augment.target, statement->augment.value); break;
+    case AST_ASSERT:
+        read_expr(r, statement->assertion.condition);
+        read_expr(r, statement->assertion.message);
+        break;
+    case AST_AUGMENT:
+        read_expr(r, statement->augment.target);
+        read_expr(r, statement->augment.value);
+        break;
     case AST_WHILE:
     case AST_FOR: sweep_loop(s, statement, live); break;
     case AST_ASSIGN:

@@ -222,6 +222,11 @@ struct AstExpr {
     };
 };
 
+/* Visits the operands of an expression, in order. A lambda or comprehension has none, since its
+ * parts belong to different scopes. A starred item of a tuple or list stands for its operand. */
+void ast_visit_operands(const AstExpr *expr, void (*visit)(void *state, const AstExpr *operand),
+                        void *state);
+
 /* `name as alias`. In an AST_IMPORT the name may be dotted: `import a.b` binds `a`. */
 typedef struct {
     const char *name;

@@ -138,6 +138,11 @@ static void resolve_comprehension(Resolver *r, AstComprehension *comprehension, 
     r->depth = depth;
 }
 
+static void resolve_operand(void *resolver, const AstExpr *operand)
+{
+    resolve_expr(resolver, operand);
+}
+
 /* Accepts NULL, for a part that was left out. */
 static void resolve_expr(Resolver *r, const AstExpr *expr)
 {
@@ -145,67 +150,14 @@ static void resolve_expr(Resolver *r, const AstExpr *expr)
         return;
     descend(r, expr->span);
     switch (expr->kind) {
-    case AST_NONE:
-    case AST_ELLIPSIS:
-    case AST_BOOL:
-    case AST_INTEGER:
-    case AST_FLOAT:
-    case AST_STRING: break;
-    case AST_FSTRING:
-        FOR_EACH (part, expr->parts) {
-            resolve_expr(r, part.value);
-            resolve_expr(r, part.format);
-        }
-        break;
     case AST_NAME: add_name(r, &r->scope->read, expr->name); break;
-    case AST_TUPLE:
-    case AST_LIST:
-        FOR_EACH (item, expr->items)
-            resolve_expr(r, item->kind == AST_STARRED ? item->starred : item);
-        break;
-    case AST_DICT:
-        FOR_EACH (pair, expr->pairs) {
-            resolve_expr(r, pair.key);
-            resolve_expr(r, pair.value);
-        }
-        break;
     case AST_STARRED:
         syntax_fail(r->parser, expr->span, NULL, "`*` unpacks only into a tuple, list or call");
-    case AST_UNARY: resolve_expr(r, expr->unary.operand); break;
-    case AST_BINARY:
-    case AST_LOGICAL:
-        resolve_expr(r, expr->binary.left);
-        resolve_expr(r, expr->binary.right);
-        break;
-    case AST_COMPARE:
-        resolve_expr(r, expr->compare.left);
-        FOR_EACH (step, expr->compare.steps)
-            resolve_expr(r, step.right);
-        break;
-    case AST_CONDITIONAL:
-        resolve_expr(r, expr->conditional.condition);
-        resolve_expr(r, expr->conditional.then);
-        resolve_expr(r, expr->conditional.otherwise);
-        break;
-    case AST_CALL:
-        resolve_expr(r, expr->call.callee);
-        FOR_EACH (argument, expr->call.arguments)
-            resolve_expr(r, argument.value);
-        break;
-    case AST_ATTRIBUTE: resolve_expr(r, expr->attribute.object); break;
-    case AST_SUBSCRIPT:
-        resolve_expr(r, expr->subscript.object);
-        resolve_expr(r, expr->subscript.index);
-        break;
-    case AST_SLICE:
-        resolve_expr(r, expr->slice.start);
-        resolve_expr(r, expr->slice.stop);
-        resolve_expr(r, expr->slice.step);
-        break;
     case AST_LAMBDA: resolve_function(r, expr->function); break;
     case AST_LIST_COMPREHENSION:
     case AST_DICT_COMPREHENSION:
     case AST_GENERATOR: resolve_comprehension(r, expr->comprehension, expr->span); break;
+    default: ast_visit_operands(expr, resolve_operand, r);
     }
     r->depth--;
 }
