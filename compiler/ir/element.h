@@ -16,5 +16,3 @@ const Size *ir_element_size(Context *cx, Value *value, const Positions *position
 /* The same, but also NULL if computing it may have wrapped, which a `size` op is trusted not to.
  * A scalar needs no positions. */
 const Size *ir_exact_size(Context *cx, Value *value, const Positions *positions);
-/* Whether it is a count of elements or trips, or has small constant bounds. */
-bool ir_symbol_is_bounded(const Atom *symbol);

@@ -25,14 +25,23 @@ typedef VEC(Op *) Ops;
     ((Values){(Value *[]){__VA_ARGS__}, sizeof((Value *[]){__VA_ARGS__}) / sizeof(Value *), 0})
 #define NO_VALUES ((Values){0})
 
+/* How well a formula of the exact algebra gives an i64 scalar, from best to worst. */
+typedef enum {
+    FORMULA_EXACT,
+    FORMULA_NEARLY_EXACT,   /* a division was cancelled: wrong if a sum wraps, or a size is 0 */
+    FORMULA_HIDES_OVERFLOW, /* likewise, and wrong if a product wraps */
+    FORMULA_MISLEADS,       /* never kept: the scalar becomes a symbol of its own */
+} Fidelity;
+
 struct Value {
     int id; /* rises in order of creation */
     DType dtype;
     Shape shape;
-    Op *op;           /* NULL for a parameter */
-    Region *region;   /* where it is defined */
-    int index;        /* among the op's results or the region's parameters */
-    const Size *size; /* an i64 scalar as a size, once known; read it with ir_size_of */
+    Op *op;            /* NULL for a parameter */
+    Region *region;    /* where it is defined */
+    int index;         /* among the op's results or the region's parameters */
+    const Size *size;  /* an i64 scalar as a size, once known; read it with ir_size_of */
+    Fidelity fidelity; /* of that size */
 };
 
 /* In the order of the runtime's dsl_status, which starts at 1. */

@@ -1,6 +1,6 @@
 /* Regions and functions under construction, and the link between i64 scalars and sizes. */
-#include "ir/element.h"
 #include "ir/infer.h"
+#include "ir/wrap.h"
 
 Builder ir_begin(const Builder *b)
 {
@@ -124,49 +124,6 @@ static bool is_manageable(const Size *size, int depth)
     return fits;
 }
 
-typedef enum { BOUNDED, UNBOUNDED_BELOW, UNBOUNDED_ABOVE, UNBOUNDED } Reach;
-
-/* Towards which ends of i64 a scalar may go. */
-static Reach reach_of(Context *cx, Value *value, int depth)
-{
-    enum { DEEPEST = 6 };
-    const Op *op = value->op;
-    if (op && op->kind == OP_SIZE)
-        return BOUNDED;
-    bool is_bounded = true;
-    FOR_EACH (symbol, ir_size_of(cx, value)->symbols)
-        is_bounded &= ir_symbol_is_bounded(symbol);
-    if (is_bounded || !op || depth == DEEPEST || op->operands.count != 2 ||
-        op_info(op->kind)->class != CLASS_ARITHMETIC)
-        return is_bounded ? BOUNDED : UNBOUNDED;
-    Reach x = reach_of(cx, op->operands.at[0], depth + 1),
-          y = reach_of(cx, op->operands.at[1], depth + 1);
-    if (op->kind == OP_MIN || op->kind == OP_MAX)
-        return (x & y) | ((x | y) & (op->kind == OP_MIN ? UNBOUNDED_BELOW : UNBOUNDED_ABOVE));
-    if (op->kind == OP_FLOORDIV)
-        return x;
-    return x == BOUNDED && y == BOUNDED ? BOUNDED : UNBOUNDED;
-}
-
-/* The algebra would prove that max(k, 0) + 1 is positive, although it wraps for the largest k. Of
- * k + 1 it can prove nothing, so that is harmless. */
-static bool would_mislead(Context *cx, const Op *op)
-{
-    bool has_one_sided = false;
-    FOR_EACH (operand, op->operands) {
-        Reach reach = reach_of(cx, operand, 0);
-        has_one_sided |= reach == UNBOUNDED_BELOW || reach == UNBOUNDED_ABOVE;
-    }
-    return has_one_sided;
-}
-
-/* The algebra takes (c * k) // k for c, which is wrong if k is 0 or the product wraps. */
-static bool cancels_unknown(Context *cx, const Op *op, const Size *dividend, const Size *quotient)
-{
-    Value *divisor = op->operands.at[1];
-    return reach_of(cx, divisor, 0) != BOUNDED && !size_is_quotient_of(quotient, dividend);
-}
-
 static const Size *arithmetic_size(Context *cx, const Op *op)
 {
     static const Size *(*const binary[OP_COUNT])(const Size *, const Size *) = {
@@ -175,18 +132,12 @@ static const Size *arithmetic_size(Context *cx, const Op *op)
     };
     if (op->kind == OP_CONST)
         return size_const(cx, op->attributes.data[0].i);
-    bool can_wrap =
-        op->kind == OP_ADD || op->kind == OP_SUB || op->kind == OP_MUL || op->kind == OP_NEG;
-    if (can_wrap && would_mislead(cx, op))
-        return NULL;
     if (op->kind == OP_NEG)
         return size_scale(ir_size_of(cx, op->operands.at[0]), -1);
     if (!binary[op->kind])
         return NULL;
     const Size *left = ir_size_of(cx, op->operands.at[0]);
     const Size *size = binary[op->kind](left, ir_size_of(cx, op->operands.at[1]));
-    if (op->kind == OP_FLOORDIV && cancels_unknown(cx, op, left, size))
-        return NULL;
     return is_manageable(size, 0) ? size : NULL;
 }
 
@@ -220,8 +171,12 @@ static void find_bounds(Context *cx, const Op *op, Atom *symbol)
 const Size *ir_size_of(Context *cx, Value *value)
 {
     ASSERT(value->dtype == DT_I64 && value->shape.rank == 0);
-    if (!value->size && value->op)
-        value->size = arithmetic_size(cx, value->op);
+    const Size *formula = !value->size && value->op ? arithmetic_size(cx, value->op) : NULL;
+    Fidelity fidelity = formula ? wrap_fidelity(cx, value->op, formula) : FORMULA_MISLEADS;
+    if (fidelity != FORMULA_MISLEADS) {
+        value->size = formula;
+        value->fidelity = fidelity;
+    }
     if (!value->size) {
         Atom symbol = {.value = value};
         if (value->op)

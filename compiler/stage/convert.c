@@ -317,7 +317,7 @@ const Size *expect_size(Stager *st, Object *object, const char *what)
     if (value->dtype == DT_U64)
         value = ir_binary(&st->at.b, OP_MIN, value,
                           ir_scalar(&st->at.b, DT_U64, (Scalar){.u = INT64_MAX}));
-    return ir_size_of(st->cx, ir_convert(&st->at.b, value, DT_I64));
+    return checked_size(st, ir_convert(&st->at.b, value, DT_I64));
 }
 
 Shape expect_shape(Stager *st, Object *object)

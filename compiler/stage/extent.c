@@ -1,6 +1,6 @@
 #include "stage/extent.h"
 
-#include "ir/element.h"
+#include "ir/wrap.h"
 
 /* More than any machine can address, and yet a hundred such arrays can be joined. */
 static const double MOST_ELEMENTS = 0x1p56;
@@ -44,7 +44,7 @@ static bool could_be_enormous(const Shape *shape)
         if (dim->constant > 0)
             known *= (double)dim->constant;
         FOR_EACH (symbol, dim->symbols)
-            if (!ir_symbol_is_bounded(symbol))
+            if (!wrap_is_bounded(symbol))
                 return true;
     }
     return known > MOST_ELEMENTS;
@@ -65,6 +65,16 @@ void require_modest_shape(Stager *st, const Shape *shape)
     Value *is_enormous = ir_binary(b, OP_LT, real(b, MOST_ELEMENTS), elements);
     require(st, ir_unary(b, OP_NOT, is_enormous), FAULT_MEMORY,
             "array is too big: it would have {:.3g} elements", VALUES(elements));
+}
+
+const Size *checked_size(Stager *st, Value *integer)
+{
+    Builder *b = &st->at.b;
+    const Size *size = ir_size_of(st->cx, integer);
+    if (integer->fidelity == FORMULA_HIDES_OVERFLOW && !st->at.unchecked)
+        require(st, ir_binary(b, OP_EQ, integer, ir_size(b, size)), FAULT_OVERFLOW,
+                "a product overflows in computing this size or index", NO_VALUES);
+    return size;
 }
 
 /* Counted as often as they would be written. */

@@ -8,3 +8,5 @@ void require_modest_shape(Stager *st, const Shape *shape);
 /* Gives an axis a new symbol if its size is an intricate sum. Otherwise each round of cutting an
  * array up and joining it would double the formula. */
 Value *with_simple_length(Stager *st, Value *array, int axis);
+/* An i64 scalar as a size, with a check where the algebra would lose an overflow. */
+const Size *checked_size(Stager *st, Value *integer);
