@@ -113,7 +113,9 @@ def slogdet_jvp(primals, tangents):
 def cholesky(a):
     """The lower factor, from the lower triangle."""
     upper = cholesky_upper(a.T)
-    ir.check(diagonal(upper) > 0, ValueError, "the matrix is not positive definite")
+    if not (diagonal(upper) > 0).all():
+        # As in NumPy, a NaN that was given spreads, and is no error.
+        ir.check(tril(a != a).any(), ValueError, "the matrix is not positive definite")
     return upper.T
 
 
