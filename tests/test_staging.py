@@ -78,8 +78,8 @@ REFUSALS = {
         "4:9: error: `total` is used before it is assigned",
         "hint: assign it first, before any branch or loop that needs it",
     ],
-    "total = 0\nfor row in a:\n    total += row": [
-        "4:5: error: `total` is an int on one path through here and an array f64[m] on another",
+    "total = x[0]\nfor row in a:\n    total += row": [
+        "4:5: error: `total` is an f64 on one path through here and an array f64[m] on another",
         "5:9: note: it is used here",
         "hint: give it one rank on every path; start a sum of arrays from np.zeros",
     ],

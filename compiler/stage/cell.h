@@ -22,8 +22,9 @@ struct Cell {
     Object *content; /* NULL in a variable that is not assigned */
     const Sharer *sharers;
     int64_t birth;
-    const char *name; /* of the variable, or of the first one to hold the array, list or dict */
-    Frame *owner;     /* of a variable */
+    const char *name;    /* of the variable, or of the first one to hold the array, list or dict */
+    Frame *owner;        /* of a variable */
+    const char *absence; /* why a variable may be unassigned, if the program did assign it */
     const Frozen *frozen;
     bool is_strided; /* of an array's storage: NumPy's may not be in row-major order */
 };

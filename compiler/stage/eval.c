@@ -29,7 +29,9 @@ static Object *read_variable(Stager *st, Cell *variable)
         return value;
 
     const char *message =
-        string_printf(st->cx, "`%s` is used before it is assigned", variable->name);
+        variable->absence
+            ? variable->absence
+            : string_printf(st->cx, "`%s` is used before it is assigned", variable->name);
     if (!value && !may_be_a_later_trip(st))
         refuse(st, "unassigned", "assign it first, before any branch or loop that needs it", "%s",
                message);

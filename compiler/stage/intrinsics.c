@@ -462,54 +462,6 @@ static Object *intrinsic_annotations(Stager *st, Object *const arg[])
     return annotations_as_objects(st, closure);
 }
 
-/* ---- Loops ---- */
-
-static void check_rows(Stager *st, const Region *body, Values rows, Object *callable)
-{
-    FOR_EACH (row, rows)
-        for (int axis = 0; axis < row->shape.rank; axis++)
-            if (ir_region_defines_size(body, row->shape.dims[axis]))
-                refuse(st, "unequal-rows",
-                       "give it a fixed size, or use np.where instead of a mask",
-                       "the shape of a result of `%s` may differ from one element to the next",
-                       callable_name(callable));
-}
-
-static Object *intrinsic_map(Stager *st, Object *const arg[])
-{
-    const Size *count = size_positive_part(expect_size(st, arg[0], "a count"));
-    Builder body = ir_begin_loop(&st->at.b, count);
-    Tree rows =
-        stage_call_in(st, &body, arg[1], OBJECTS(object_number(st, body.region->params.at[0])));
-    check_rows(st, body.region, rows.leaves, arg[1]);
-    return tree_rebuild(st, &rows, ir_map(&st->at.b, count, ir_end(&body, rows.leaves), 0), false);
-}
-
-static Object *intrinsic_scan(Stager *st, Object *const arg[])
-{
-    const Size *count = size_positive_part(expect_size(st, arg[0], "a count"));
-    Tree carried = tree_flatten(st, arg[1]);
-    Builder body = ir_begin_loop(&st->at.b, count);
-    FOR_EACH (leaf, carried.leaves)
-        ir_param(&body, leaf->dtype, &leaf->shape);
-    Values params = body.region->params;
-    Object *carry = tree_rebuild(st, &carried, values_slice(params, 1, params.count), true);
-    Tree result = stage_call_in(st, &body, arg[2], OBJECTS(object_number(st, params.at[0]), carry));
-    bool fits = result.structure->kind == OBJ_TUPLE && result.structure->items.count == 2 &&
-                !tree_difference(st, &carried, &(Tree){.structure = result.structure->items.at[0]});
-    for (int i = 0; fits && i < carried.leaves.count; i++)
-        fits = result.leaves.at[i]->dtype == carried.leaves.at[i]->dtype &&
-               result.leaves.at[i]->shape.rank == carried.leaves.at[i]->shape.rank;
-    if (!fits)
-        refuse(st, "type", NULL,
-               "`%s` must return a carry of the types that it is given, and a row",
-               callable_name(arg[2]));
-    check_rows(st, body.region,
-               values_slice(result.leaves, carried.leaves.count, result.leaves.count), arg[2]);
-    return tree_rebuild(
-        st, &result, ir_for(&st->at.b, count, carried.leaves, ir_end(&body, result.leaves)), true);
-}
-
 const Native array_intrinsics[] = {
     {"asarray", "x, dtype=None", intrinsic_asarray},
     {"copy", "x, as_array=False, order='K'", intrinsic_copy},
@@ -545,7 +497,5 @@ const Native array_intrinsics[] = {
     {"function_object", "function, **attributes", intrinsic_function_object},
     {"named_tuple", "**fields", intrinsic_named_tuple},
     {"annotations", "f", intrinsic_annotations},
-    {"map", "count, f", intrinsic_map},
-    {"scan", "count, carry, f", intrinsic_scan},
     {0},
 };

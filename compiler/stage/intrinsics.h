@@ -3,6 +3,5 @@
 
 #include "stage/object.h"
 
-extern const Native array_intrinsics[];
-/* Defined by stage/transform.c. */
-extern const Native transform_intrinsics[];
+/* Defined by intrinsics.c, mapping.c and transform.c. */
+extern const Native array_intrinsics[], mapping_intrinsics[], transform_intrinsics[];

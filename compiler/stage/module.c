@@ -73,6 +73,7 @@ static void load_library(Stager *st, Module *module)
     module->syntax = syntax_parse(st->cx, source_new(st->cx, path, text, strlen(text), true));
     if (string_equal(module->name, "intrinsics")) {
         add_natives(st, module, array_intrinsics);
+        add_natives(st, module, mapping_intrinsics);
         add_natives(st, module, transform_intrinsics);
     } else if (string_equal(module->name, "builtins")) {
         add_natives(st, module, builtin_functions);
