@@ -4,7 +4,7 @@
 # make test        lint, unit tests and the rest; `make lint FILES="a.c b.py"` checks some files
 # make format      rewrites the sources as lint wants them
 # make sanitize    tests again, with dslc and the programs that it builds under sanitizers
-# make fuzz        runs libFuzzer on the compiler and on the parsers of arguments, for FUZZ_SECONDS each
+# make fuzz        runs libFuzzer on each target in tests/fuzz (or FUZZ_TARGETS), for FUZZ_SECONDS each
 # make bench       times dslc beside JAX, PyTorch and Numba
 # make gpu-bundle  packs programs for a GPU, and a script that checks and times them, into build/gpu-bundle
 # make install     into PREFIX (/usr/local); also uninstall
@@ -77,7 +77,8 @@ RUNTIME_COPIES := runtime/dsl.h runtime/shared.map $(wildcard runtime/core/*.h r
 RUNTIME := $(addprefix $(BUILD)/,runtime/libdsl.a runtime/runner.o $(RUNTIME_COPIES))
 UNITS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 
-.PHONY: all objects llvm clean cross demo venv test units sanitize fuzz lint format bench gpu-bundle install uninstall dist
+.PHONY: sanitize sanitize-threads sanitize-memory fuzz
+.PHONY: all objects llvm clean cross demo venv test units lint format bench gpu-bundle install uninstall dist
 
 all: $(BUILD)/dslc $(RUNTIME)
 
@@ -171,39 +172,63 @@ $(UNITS): $(BUILD)/%: $(BUILD)/objects/%.o $(ARCHIVES)
 	mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(LIBRARIES) -lcmocka -o $@
 
-# With DSL_SANITIZE, dslc instruments and links its programs to match, and the workspace marks the
-# bounds of its blocks. Libraries are left out, since their callers are not instrumented.
-SANITIZED := -O1 -g -DDSL_SANITIZE -fsanitize=address,undefined -fno-sanitize-recover=all \
-	-fno-sanitize-address-use-after-scope
-THREAD_CHECKED := -O1 -g -fsanitize=thread
-SANITIZED_TESTS ?= tests $(addprefix --ignore=tests/test_,c_library.py driver.py python_module.py shipping.py)
+# With these definitions dslc instruments and links its programs to match (support/sanitizer.h), and
+# the workspace marks the bounds of its blocks. ThreadSanitizer sees vectors of up to 16 bytes.
+SANITIZERS := -fsanitize=address,undefined
+SANITIZED := -O1 -g -DDSL_SANITIZE $(SANITIZERS) -fno-sanitize-recover=all -fno-sanitize-address-use-after-scope
+THREAD_CHECKED := -O1 -g -DDSL_SANITIZE_THREADS -fsanitize=thread
+NARROW_VECTORS := $(if $(filter x86_64,$(shell uname -m)),--cpu=x86-64)
+SANITIZED_TESTS ?= tests
 
-sanitize: venv
+sanitize: sanitize-threads
+	$(MAKE) sanitize-memory
+
+sanitize-threads: venv
 	$(MAKE) BUILD=$(BUILD)/thread CFLAGS="$(THREAD_CHECKED)" RUNTIME_CFLAGS="$(THREAD_CHECKED)" \
-		$(BUILD)/thread/tests/unit/test_runtime
+		all $(BUILD)/thread/tests/unit/test_runtime
 	$(BUILD)/thread/tests/unit/test_runtime
+	BUILD=$(BUILD)/thread $(PYTHON) tests/random/fuzz.py 0 200 --mode optimised --batch 20 --build="$(NARROW_VECTORS)"
+	BUILD=$(BUILD)/thread $(PYTHON) -m pytest --quiet --numprocesses $(JOBS) tests/test_schedule.py
+
+# What calls a compiled library needs the sanitizers' runtime too: Python loads it first, and the
+# tests find a `cc` and a `c++` that link it.
+sanitize-memory: venv $(BUILD)/address/bin/cc $(BUILD)/address/bin/c++
 	$(MAKE) BUILD=$(BUILD)/address CFLAGS="$(SANITIZED)" RUNTIME_CFLAGS="$(SANITIZED)" all units
-	BUILD=$(BUILD)/address $(PYTHON) -m pytest --quiet --numprocesses $(JOBS) $(SANITIZED_TESTS)
+	BUILD=$(BUILD)/address PATH="$(abspath $(BUILD))/address/bin:$$PATH" \
+		LD_PRELOAD="$$(cc -print-file-name=libasan.so) $$(cc -print-file-name=libstdc++.so.6)" \
+		$(PYTHON) -m pytest --quiet --numprocesses $(JOBS) $(SANITIZED_TESTS)
 
+$(BUILD)/address/bin/%:
+	printf '#!/bin/sh\nexec %s $(SANITIZERS) "$$@"\n' "$$(command -v $*)" | install -D /dev/stdin $@
+
+ifneq ($(findstring $(SANITIZERS),$(RUNTIME_CFLAGS)),)
 $(BUILD)/objects/runtime/core/workspace.o: override RUNTIME_CFLAGS += -fno-sanitize=address
-sanitize: export ASAN_OPTIONS = detect_leaks=0:allocator_may_return_null=1:exitcode=70
-sanitize: export UBSAN_OPTIONS = print_stacktrace=1:exitcode=70
+endif
+sanitize-memory: export ASAN_OPTIONS = detect_leaks=0:allocator_may_return_null=1:exitcode=70
+sanitize-memory: export UBSAN_OPTIONS = print_stacktrace=1:exitcode=70
 
-# Findings and the growing corpora stay in $(BUILD)/fuzz. The compiler recurses, so it needs stack.
+# Each line of a target's seeds is an input. Findings and the growing corpora stay in $(BUILD)/fuzz.
+# The compiler recurses, so it needs stack.
 FUZZ_SECONDS ?= 600
-FUZZERS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
+FUZZ_TARGETS ?= $(basename $(notdir $(wildcard tests/fuzz/*.c)))
+FUZZERS := $(addprefix tests/fuzz/,$(FUZZ_TARGETS))
+FUZZER_OBJECTS := $(call objects_of,tests/fuzz/common/*.c)
 FUZZED := -O1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
-FUZZING = -max_total_time=$(FUZZ_SECONDS) -timeout=60 -rss_limit_mb=4096 -detect_leaks=0
+FUZZING = -max_total_time=$(FUZZ_SECONDS) -timeout=60 -rss_limit_mb=4096 -detect_leaks=0 -max_len=1200
 
 fuzz: llvm
 	$(MAKE) BUILD=$(BUILD)/fuzz CC=$(LLVM_TOOLS)/clang CFLAGS="$(FUZZED)" RUNTIME_CFLAGS="$(FUZZED)" \
-		$(FUZZERS:$(BUILD)/%=$(BUILD)/fuzz/%)
-	cd $(BUILD)/fuzz && mkdir -p sources arguments && ulimit -s $$(ulimit -Hs) && \
-		export ASAN_OPTIONS=allocator_may_return_null=1:detect_stack_use_after_return=0 && \
-		tests/fuzz/arguments $(FUZZING) -max_len=400 arguments && \
-		tests/fuzz/source $(FUZZING) -max_len=1200 sources $(CURDIR)/tests/programs
+		$(addprefix $(BUILD)/fuzz/,$(FUZZERS))
+	set -e; cd $(BUILD)/fuzz; ulimit -s $$(ulimit -Hs); \
+	export ASAN_OPTIONS=allocator_may_return_null=1:detect_stack_use_after_return=0; \
+	for target in $(FUZZ_TARGETS); do \
+		mkdir -p corpus/$$target; \
+		if [ $$target = source ]; then cp -R $(CURDIR)/tests/programs corpus/source; \
+		else split -l 1 --filter='head -c -1 >$$FILE' $(CURDIR)/tests/fuzz/seeds/$$target.txt corpus/$$target/; fi; \
+		tests/fuzz/$$target $(FUZZING) corpus/$$target; \
+	done
 
-$(FUZZERS): $(BUILD)/%: $(BUILD)/objects/%.o $(ARCHIVES)
+$(addprefix $(BUILD)/,$(FUZZERS)): $(BUILD)/%: $(BUILD)/objects/%.o $(FUZZER_OBJECTS) $(ARCHIVES)
 	mkdir -p $(@D)
 	$(CC) $(CFLAGS) -fsanitize=fuzzer $(LDFLAGS) $^ $(LIBRARIES) -o $@
 

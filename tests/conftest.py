@@ -13,7 +13,16 @@ def test_doubles(dslc, mode):
 import textwrap
 
 import pytest
-from harness import DSLC, MODES, Program, execute, prepare, succeeded
+from harness import DSLC, IS_SANITIZED, MODES, Program, execute, prepare, succeeded
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "unsanitized: checks what the sanitizers themselves change")
+
+
+def pytest_runtest_setup(item):
+    if IS_SANITIZED and item.get_closest_marker("unsanitized"):
+        pytest.skip("the sanitizers change this")
 
 
 class Folder:

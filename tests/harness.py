@@ -11,6 +11,7 @@ import numpy as np
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / os.environ.get("BUILD", "build")
 DSLC = Path(os.environ.get("DSLC", BUILD / "dslc"))
+IS_SANITIZED = BUILD.name == "address"
 MODES = ("optimised", "unoptimised", "interpreted")
 
 

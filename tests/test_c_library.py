@@ -58,6 +58,7 @@ def test_repeated_call_allocates_nothing(dslc):
     assert dslc.execute("./a.out").stdout == "counted 0\n"
 
 
+@pytest.mark.unsanitized
 def test_small_library_is_small_and_exports_only_its_header(dslc):
     dslc("build", SOURCES / "other.dsl", "-o", "other.so")
     assert (dslc.path / "other.so").stat().st_size < 100_000
@@ -78,6 +79,7 @@ def test_names_that_c_cannot_have(dslc):
 
 @on_x86
 @needs("qemu-x86_64")
+@pytest.mark.unsanitized
 def test_older_processors(dslc):
     old = ["qemu-x86_64", "-cpu", "Nehalem"]
     dslc.execute(
@@ -101,6 +103,7 @@ def test_unknown_processor(dslc):
 
 @on_x86
 @needs("aarch64-linux-gnu-gcc", "qemu-aarch64")
+@pytest.mark.unsanitized
 def test_aarch64(dslc):
     triple = "aarch64-linux-gnu"
     fresh = os.environ | {"MAKEFLAGS": ""}

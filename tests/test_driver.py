@@ -138,6 +138,7 @@ def test_awkward_paths(dslc, scratch):
     assert names(scratch) == []
 
 
+@pytest.mark.unsanitized
 def test_program_needs_only_the_c_library(dslc):
     dslc("build", dslc.write(SCALE), "-o", "prog")
     dynamic = dslc.execute("readelf", "--dynamic", "prog").stdout.splitlines()

@@ -6,7 +6,7 @@ import textwrap
 
 import numpy as np
 import pytest
-from harness import BUILD
+from harness import BUILD, IS_SANITIZED
 
 LARGEST = 2**63 - 1
 
@@ -21,7 +21,7 @@ def repeated(times, statement):
 
 
 def within_10_seconds_and_4_gigabytes():
-    if BUILD.name != "address":  # The sanitizers are slow, and reserve terabytes.
+    if not IS_SANITIZED:  # The sanitizers are slow, and reserve terabytes.
         resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
         resource.setrlimit(resource.RLIMIT_AS, (4 << 30, 4 << 30))
 
@@ -85,6 +85,8 @@ OVERFLOWS = [
     ("np.sort(np.sin(np.arange(k)))[0]", 2**50, "out of memory"),
     ("np.append(x, 0.0)[min(2 * max(k, 0), n)]", 2**62 + 10**11, "out of bounds"),
     ("np.append(x, 0.0)[min(max(k, 0) + 1, n)]", LARGEST, "out of bounds"),
+    ("x[(4 * k) // 4 - 2**62]", 2**62, "product overflows"),
+    ("np.ones((4 * k) // 4 - k + 1)", 2**62, "product overflows"),
 ]
 
 

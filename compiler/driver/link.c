@@ -3,6 +3,7 @@
 
 #include "driver/files.h"
 #include "driver/scratch.h"
+#include "support/sanitizer.h"
 #include "support/words.h"
 
 #include <stdlib.h>
@@ -35,8 +36,8 @@ static const char *link_with(Context *cx, const Options *options, Objects object
     strings_append(
         cx, &command,
         STRINGS(core_runtime(cx, options), "-pthread", "-Wl,--gc-sections,--as-needed", "-lm"));
-#ifdef DSL_SANITIZE
-    vec_push(cx, &command, "-fsanitize=address,undefined");
+#ifdef SANITIZER_OPTION
+    vec_push(cx, &command, SANITIZER_OPTION);
 #endif
     scratch_run(cx, command, "dslc links with `cc`, or with the C compiler that DSLC_CC names");
     return product;

@@ -1,4 +1,5 @@
 /* LLVM functions: entries, applied functions at each width, and the tasks of threaded loops. */
+#include "support/sanitizer.h"
 #include "llvm/emitter.h"
 
 typedef VEC(LLVMTypeRef) LlvmTypes;
@@ -16,8 +17,8 @@ static void add_target_attributes(const Emitter *e)
     LLVMAddTargetDependentFunctionAttr(e->function, "min-legal-vector-width", bits);
     LLVMAddTargetDependentFunctionAttr(e->function, "probe-stack", "inline-asm");
     LLVMAddTargetDependentFunctionAttr(e->function, "no-builtins", "");
-#ifdef DSL_SANITIZE
-    l_add_attribute(e, e->function, LLVMAttributeFunctionIndex, "sanitize_address");
+#ifdef SANITIZER_ATTRIBUTE
+    l_add_attribute(e, e->function, LLVMAttributeFunctionIndex, SANITIZER_ATTRIBUTE);
 #endif
 }
 

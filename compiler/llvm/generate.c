@@ -2,6 +2,7 @@
  * code that is about to be linked is dealt into parts, which threads compile. The parts depend on
  * the module alone, so the output is the same on any number of threads. */
 #include "core/context.h"
+#include "support/sanitizer.h"
 #include "llvm/gpu.h"
 
 #include <llvm-c/Analysis.h>
@@ -55,8 +56,8 @@ static void optimize_functions(const Backend *backend, LLVMModuleRef module,
 {
     if (backend->machine.level != LLVMCodeGenLevelNone)
         run_passes(module, machine, WITHIN_FUNCTIONS);
-#ifdef DSL_SANITIZE
-    run_passes(module, machine, "asan");
+#ifdef SANITIZER_PASSES
+    run_passes(module, machine, SANITIZER_PASSES);
 #endif
 }
 

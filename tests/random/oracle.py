@@ -18,7 +18,7 @@ from reference import dslref
 ELEMENTARY = {"exp", "log", "sin", "cos", "tanh"}
 REORDERED = {"sum", "mean", "var", "prod", "cumsum", "einsum", "vdot"}
 NOISE_ULPS, TRIALS, MARGIN, STEP = 8, 12, 8, 2e-5
-MAX_CPU_S = 2
+MAX_CPU_S, LARGEST_ANGLE = 2, 1e5
 
 
 class Unjudged(Exception):
@@ -85,6 +85,7 @@ class Run:
     def __init__(self, rng=None):
         self.rng = rng
         self.side = rng and rng.choice([-1, 1])
+        self.open_slopes = 0
 
     def disturb(self, value, floor):
         if self.rng is None or np.asarray(value).dtype.kind != "f" or isinstance(value, int):
@@ -104,7 +105,12 @@ class Run:
             term = max(math.prod(map(magnitude, arrays)), magnitude(value) / NOISE_ULPS)
             return self.disturb(value, term * math.sqrt(arrays[0].size))
 
-        return noisy if self.rng else function
+        def periodic(angle):
+            if self.open_slopes and magnitude(angle) > LARGEST_ANGLE:
+                raise Unjudged("a difference would step over whole periods")
+            return function(angle)
+
+        return noisy if self.rng else periodic if function in (np.sin, np.cos) else function
 
     def term(self, value, total):
         return self.disturb(value, magnitude(total)) if self.rng else value
@@ -113,7 +119,9 @@ class Run:
         """A central difference. A noisy one takes one side, so kinks and jumps widen the margin."""
 
         def difference(ahead, behind):
+            self.open_slopes += 1
             values = [f(np.copy(point + side * STEP * direction)[()]) for side in (ahead, behind)]
+            self.open_slopes -= 1
             return (values[0] - values[1]) / ((ahead - behind) * STEP), values[0]
 
         if self.rng:

@@ -1,5 +1,5 @@
-/* A libFuzzer target for the compiler, from source text to the scheduled loop IR. `make fuzz` runs
- * it. A refusal is fine; a crash, a failed assertion or bad IR is a finding. */
+#include "program.h"
+
 #include "loops/lower.h"
 #include "optimize/optimize.h"
 #include "schedule/schedule.h"
@@ -8,8 +8,6 @@
 
 #include <sys/mman.h>
 #include <unistd.h>
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 typedef struct {
     Context *cx;
@@ -27,10 +25,10 @@ static void compile(void *state)
                          true);
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+void fuzz_program(const void *text, size_t size)
 {
     int file = memfd_create("source", 0);
-    ASSERT(write(file, data, size) == (ssize_t)size);
+    ASSERT(write(file, text, size) == (ssize_t)size);
     Compilation c = {.cx = context_new()};
     c.options.path = string_printf(c.cx, "/proc/self/fd/%d", file);
     const Diagnostic *refusal = diag_try(c.cx, compile, &c);
@@ -38,5 +36,4 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         report_diagnostic(c.cx, refusal, size % 2 ? REPORT_TEXT : REPORT_JSON);
     context_free(c.cx);
     close(file);
-    return 0;
 }
