@@ -149,3 +149,21 @@ def test_a_reshaped_result_is_written_in_its_place(loops):
 def test_stops_computed_from_the_size_need_no_check(loops):
     text = loops("def main(x: f64[n]):\n    return x[: n - 2] + x[1 : n - 1] + x[2:]")
     assert "check(" not in text
+
+
+def test_a_sum_within_a_loop_has_a_plain_version_for_few_terms(loops):
+    text = loops("def main(x: f32[n, m]): return x.sum(axis=1)")
+    assert re.search(r"le\(m, \d+\)\n *if %\d+ {\n *parallel \S+ < m reduce", text)
+
+
+def test_pixels_are_divided_in_narrow_lanes(loops):
+    text = loops("""def main(a: u8[n], b: u8[n]):
+            for i in range(n):
+                a[i] = int(a[i]) * int(b[i]) // 255""")
+    assert "lanes(8 x" in text
+    assert re.search(r": i32 = floordiv", text)
+
+
+def test_records_are_stored_as_vectors(dslc):
+    text = "def main(x: f32[n, 3], scale: f32[3]): return x * scale"
+    assert "store <48 x float>" in dslc.dump(text, "llvm", "--cpu", "x86-64-v3")

@@ -41,6 +41,23 @@ PROGRAMS = {
         u[1:-1, 1:] += u[2:, :-1] - u[:-2, 1:]
         u[0] = 1
     return u""",
+    "records": """
+    points = np.stack([x, x * 2, x + 1], axis=2)
+    for i in range(n):
+        for j in range(m):
+            points[i, j, 2] += points[i, j, 0]
+            points[i, j, 0] -= points[i, j, 1]
+            points[i, j, 1] *= x[i, j]
+    return points, np.stack([x > 0, x < 1], axis=2), np.repeat(x, 4, axis=1)""",
+    "divergent loops": """
+    steps = np.zeros((n, m))
+    for i in range(n):
+        for j in range(min(m, 70)):
+            v, count = abs(x[i, j]), 0
+            while v < 9 and count < 6 and v != 2:
+                v, count = v * 1.5, count + 1
+            steps[i, j] = v + count
+    return steps""",
     "scattered totals": """
     counts = np.zeros(16)
     sums = np.zeros(50)
@@ -86,3 +103,22 @@ def test_an_infinite_term_gives_an_infinite_sum(dslc):
     total, columns = program(x)
     assert total == np.inf
     assert columns.tolist() == x.sum(axis=0).tolist()
+
+
+@pytest.mark.parametrize("dtype", ["i8", "u16", "i32", "u32", "i64", "u64"])
+def test_lanes_divide_and_convert_integers_of_any_size(dslc, dtype):
+    program = dslc.build(f"""import numpy as np
+def main(x: {dtype}[n], y: {dtype}[n]):
+    halves = x.astype(np.float64) * 0.5
+    return x // y, x % y, x // 7, x % 7, x.astype(np.float32), halves.astype(np.int64)
+""")
+    limits = np.iinfo(f"{dtype[0]}{int(dtype[1:]) // 8}")
+    edges = {sign * 2**bits + step for bits in range(65) for sign in (1, -1) for step in (-1, 0, 1)}
+    edges = np.array(sorted(v for v in edges if limits.min <= v <= limits.max), limits.dtype)
+    x, y = (grid.ravel() for grid in np.meshgrid(edges, edges))
+    with np.errstate(all="ignore"):
+        want = x // y, x % y, x // 7, x % 7, x.astype(np.float32)
+    *got, halves = program(x, y)
+    for result, expected in zip(got, want, strict=True):
+        np.testing.assert_array_equal(result, expected)
+    assert halves.tolist() == [min(int(v * 0.5), 2**63 - 1) for v in x.tolist()]

@@ -84,10 +84,10 @@ static LLVMValueRef float_op(const Emitter *e, OpKind op, LlvmValues operands)
 
 /* Python's quotient or remainder. The divisors 0 and -1 are replaced by 1, so that nothing traps.
  */
-static LLVMValueRef divide(const Emitter *e, OpKind op, bool is_signed, LLVMValueRef x,
-                           LLVMValueRef y)
+static LLVMValueRef divide(const Emitter *e, OpKind op, DType dtype, LLVMValueRef x, LLVMValueRef y)
 {
     LLVMBuilderRef b = e->builder;
+    bool is_signed = dtype_kind(dtype) == KIND_SIGNED;
     LLVMValueRef splat = LLVMIsConstant(y) && l_width(y) ? LLVMGetAggregateElement(y, 0) : y;
     if (is_signed && LLVMIsAConstantInt(splat) && l_splat(e, splat, l_width(y)) == y) {
         int64_t by = LLVMConstIntGetSExtValue(splat);
@@ -97,21 +97,19 @@ static LLVMValueRef divide(const Emitter *e, OpKind op, bool is_signed, LLVMValu
                        : LLVMBuildAShr(b, x, l_int_like(e, x, __builtin_ctzll((uint64_t)by)), "");
     }
     y = LLVMIsConstant(y) ? y : LLVMBuildFreeze(b, y, "");
-    LLVMValueRef zero = l_int_like(e, x, 0), by_zero = compare_int(e, LLVMIntEQ, y, 0);
-    if (!is_signed) {
-        LLVMValueRef safe = pick(e, by_zero, l_int_like(e, y, 1), y);
-        return op == OP_MOD ? LLVMBuildURem(b, x, safe, "")
-                            : pick(e, by_zero, zero, LLVMBuildUDiv(b, x, safe, ""));
-    }
-    LLVMValueRef is_special = LLVMBuildOr(b, by_zero, compare_int(e, LLVMIntEQ, y, -1), "");
+    LLVMValueRef zero = l_int_like(e, x, 0), is_special = compare_int(e, LLVMIntEQ, y, 0);
+    if (is_signed)
+        is_special = LLVMBuildOr(b, is_special, compare_int(e, LLVMIntEQ, y, -1), "");
     LLVMValueRef safe = pick(e, is_special, l_int_like(e, y, 1), y);
-    LLVMValueRef remainder = LLVMBuildSRem(b, x, safe, "");
+    LLVMValueRef quotient = emit_truncated_quotient(e, dtype, x, safe);
+    LLVMValueRef remainder = LLVMBuildSub(b, x, LLVMBuildMul(b, quotient, safe, ""), "");
+    if (!is_signed)
+        return op == OP_MOD ? remainder : pick(e, is_special, zero, quotient);
     LLVMValueRef signs_differ = compare_int(e, LLVMIntSLT, LLVMBuildXor(b, remainder, safe, ""), 0);
     LLVMValueRef went_up =
         LLVMBuildAnd(b, compare_int(e, LLVMIntNE, remainder, 0), signs_differ, "");
     if (op == OP_MOD)
         return LLVMBuildAdd(b, remainder, pick(e, went_up, safe, zero), "");
-    LLVMValueRef quotient = LLVMBuildSDiv(b, x, safe, "");
     quotient = LLVMBuildAdd(b, quotient, LLVMBuildSExt(b, went_up, LLVMTypeOf(x), ""), "");
     return pick(e, is_special, LLVMBuildMul(b, x, y, ""), quotient);
 }
@@ -143,7 +141,7 @@ static LLVMValueRef integer_op(const Emitter *e, OpKind op, DType dtype, LlvmVal
                    ? l_intrinsic(e, "llvm.abs", LLVM_VALUES(x, l_scalar(e, DT_BOOL, (Scalar){0})))
                    : x;
     case OP_FLOORDIV:
-    case OP_MOD: return divide(e, op, is_signed, x, y);
+    case OP_MOD: return divide(e, op, dtype, x, y);
     case OP_MIN: return l_intrinsic(e, is_signed ? "llvm.smin" : "llvm.umin", operands);
     case OP_MAX: return l_intrinsic(e, is_signed ? "llvm.smax" : "llvm.umax", operands);
     case OP_SHL:
@@ -202,16 +200,6 @@ LLVMValueRef emit_convert(const Emitter *e, LLVMValueRef x, DType from, DType to
     if (dtype_is_float(to))
         return (is_signed ? LLVMBuildSIToFP : LLVMBuildUIToFP)(e->builder, x, type, "");
     return LLVMBuildIntCast2(e->builder, x, type, is_signed, "");
-}
-
-/* Around 1.5 * 2**52, consecutive floats are consecutive integers. */
-LLVMValueRef emit_small_integer_as_f64(const Emitter *e, LLVMValueRef x)
-{
-    Scalar bias = {.f = 0x1.8p52};
-    LLVMValueRef bits = emit_op(e, OP_ADD, DT_I64, LLVM_VALUES(x, l_i64(e, bias.i)));
-    LLVMValueRef biased =
-        LLVMBuildBitCast(e->builder, bits, l_vector_of(l_type(e, DT_F64), l_width(x)), "");
-    return emit_op(e, OP_SUB, DT_F64, LLVM_VALUES(biased, l_scalar(e, DT_F64, bias)));
 }
 
 /* ---- Sizes ---- */

@@ -8,6 +8,7 @@
 
 #include "loops/lower.h"
 #include "schedule/guards.h"
+#include "schedule/records.h"
 #include "schedule/schedule.h"
 #include "llvm/backend.h"
 
@@ -52,11 +53,13 @@ typedef struct {
     const Variation *variation;
     LLVMValueRef first;   /* the counter in lane 0 */
     LLVMValueRef mask;    /* NULL when all lanes are on; otherwise at least one is */
+    int bytes;            /* of the elements that fill a register; 0 if that is unknown */
     const Guards *guards; /* that have been tested, or NULL */
     Map conditions;       /* from a guard's condition to its value: a scalar, if they have been */
     bool is_applied;      /* in a library kernel, whose branches and calls are for rare arguments */
     bool is_rare;         /* the ends of a loop, where size matters more than speed */
     bool is_aligned;      /* as in Loop */
+    bool prefetches;      /* masked loads may be all that a stream of short rows gets */
 } Lanes;
 
 typedef struct Site Site;
@@ -167,11 +170,19 @@ void l_pass_on_failure(const Emitter *e, LLVMValueRef status);
 /* An op of CLASS_ARITHMETIC or CLASS_COMPARISON, or a select, on operands of type `dtype`. */
 LLVMValueRef emit_op(const Emitter *e, OpKind op, DType dtype, LlvmValues operands);
 LLVMValueRef emit_convert(const Emitter *e, LLVMValueRef x, DType from, DType to);
-/* For an i64 of magnitude below 2**51. Few processors can convert vectors of those directly. */
-LLVMValueRef emit_small_integer_as_f64(const Emitter *e, LLVMValueRef x);
+
 LLVMValueRef emit_polynomial(const Emitter *e, const Size *size,
                              LLVMValueRef (*value_of)(void *state, const Atom *symbol),
                              void *state);
+
+/* ---- through_floats.c ---- */
+
+/* For an i64 of magnitude below 2**51. */
+LLVMValueRef emit_small_integer_as_f64(const Emitter *e, LLVMValueRef x);
+/* As emit_convert, but it may branch. */
+LLVMValueRef emit_convert_lanes(const Emitter *e, LLVMValueRef x, DType from, DType to);
+/* C's division, for a divisor with which that is defined. It may branch. */
+LLVMValueRef emit_truncated_quotient(const Emitter *e, DType dtype, LLVMValueRef x, LLVMValueRef y);
 
 /* ---- memory.c ---- */
 
@@ -185,6 +196,8 @@ void emit_point(Emitter *e, const Buffer *buffer, LLVMValueRef pointer);
 LLVMValueRef emit_address(Emitter *e, const Access *access);
 LLVMValueRef emit_load(Emitter *e, const Access *access);
 void emit_store(Emitter *e, const Access *access, LLVMValueRef value);
+/* Stores the values that its fields are bound to, with every lane on. */
+void emit_store_record(Emitter *e, const Record *record);
 /* A declare, allocate, grow, move, point or free. */
 void emit_lifetime(Emitter *e, const Stmt *stmt);
 

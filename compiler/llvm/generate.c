@@ -21,7 +21,7 @@
 #define TIDY "instcombine<no-verify-fixpoint>,simplifycfg"
 #define BETWEEN_FUNCTIONS "function(sroa,early-cse,simplifycfg),always-inline,globaldce"
 #define WITHIN_FUNCTIONS                                                                  \
-    "function(early-cse," TIDY                                                            \
+    "function(early-cse,aggressive-instcombine," TIDY                                     \
     ",loop-mssa(loop-rotate,licm),loop(indvars,loop-deletion,loop-unroll-full),sroa,gvn," \
     "loop-load-elim," TIDY ",loop-mssa(licm),adce)"
 

@@ -137,6 +137,7 @@ static void emit_trips(Emitter *e, const LaneLoop *l, Lanes lanes, const Memory 
     for (int i = 0; i < loop->reductions.count; i++)
         bind_memory(e, loop->reductions.at[i].place.buffer, reductions[i]);
     e->lanes = lanes;
+    e->lanes.bytes = e->kernel ? 0 : e->backend->machine.processor.vector_bytes / loop->lanes;
     bind_value(
         e, loop->counter,
         emit_op(e, OP_ADD, DT_I64, LLVM_VALUES(lanes.first, l_ramp(e, 64, 0, 1, lanes.width))));
@@ -244,14 +245,19 @@ static void emit_edge(Emitter *e, const LaneLoop *l, Lanes lanes, const Memory *
     l_enter(e, done);
 }
 
+static bool has_fold(const Block *body)
+{
+    FOR_EACH (stmt, body->stmts)
+        if (stmt->loop && stmt->loop->reductions.count)
+            return true;
+    return false;
+}
+
 /* Such a body waits on its inner loop's latency, so several registers cost no more than one. */
 static bool is_short_recurrence(const Block *body)
 {
     enum { LONGEST = 16 };
-    bool has_loop = false;
-    FOR_EACH (stmt, body->stmts)
-        has_loop |= stmt->loop && stmt->loop->reductions.count;
-    return has_loop && block_length(body) <= LONGEST;
+    return has_fold(body) && block_length(body) <= LONGEST;
 }
 
 /* An aligned loop is one vector of trips. */
@@ -295,9 +301,11 @@ void emit_loop_on_lanes(Emitter *e, const Stmt *stmt)
         emit_one_vector(e, &l, in_bulk);
     else if (has_bulk)
         emit_bulk(e, &l, wide, in_bulk, bulk);
+    bool prefetches = !e->kernel && (reductions || has_fold(stmt->blocks[0]));
     if (has_edge)
-        emit_edge(e, &l, (Lanes){narrow, l.variation, .is_rare = has_bulk}, in_edge,
-                  l.guards->all.count ? bulk : NULL);
+        emit_edge(e, &l,
+                  (Lanes){narrow, l.variation, .is_rare = has_bulk, .prefetches = prefetches},
+                  in_edge, l.guards->all.count ? bulk : NULL);
 
     for (int i = 0; i < reductions; i++) {
         bind_memory(e, loop->reductions.at[i].place.buffer, outside[i]);

@@ -298,6 +298,15 @@ static LLVMValueRef load_shuffled(const Emitter *e, const Target *t)
     return result;
 }
 
+/* Some processors' prefetchers learn nothing from masked loads. */
+static void prefetch_ahead(const Emitter *e, LLVMValueRef pointer)
+{
+    enum { BYTES_AHEAD = 2048, TO_READ = 0, INTO_ALL_LEVELS = 3, OF_DATA = 1 };
+    l_intrinsic(e, "llvm.prefetch",
+                LLVM_VALUES(advance(e, l_int_type(e, 8), pointer, l_i64(e, BYTES_AHEAD)),
+                            l_i32(e, TO_READ), l_i32(e, INTO_ALL_LEVELS), l_i32(e, OF_DATA)));
+}
+
 static LLVMValueRef load_target(const Emitter *e, Target *t)
 {
     if (has_stride(t, -1, -1)) {
@@ -306,8 +315,11 @@ static LLVMValueRef load_target(const Emitter *e, Target *t)
     }
     if (!t->width || t->is_private || (!t->mask && has_stride(t, 1, 1)))
         return load_run(e, t, t->first, t->width);
-    if (has_stride(t, 1, 1))
+    if (has_stride(t, 1, 1)) {
+        if (e->lanes.prefetches && !t->is_local)
+            prefetch_ahead(e, t->first);
         return call_masked(e, "llvm.masked.load", t, t->first, NULL);
+    }
     if (!t->mask && has_stride(t, 2, WIDEST_SHUFFLED_STRIDE) && t->stride->constant <= t->width)
         return load_shuffled(e, t);
     if (t->mask || !t->stride) {
@@ -381,4 +393,26 @@ void emit_store(Emitter *e, const Access *access, LLVMValueRef value)
             store_run(e, &t, pointer_in_lane(e, &t, lane),
                       LLVMBuildExtractElement(e->builder, value, l_i32(e, lane), ""));
     }
+}
+
+static LLVMValueRef joined(const Emitter *e, LLVMValueRef low, LLVMValueRef high)
+{
+    return LLVMBuildShuffleVector(e->builder, low, high, l_ramp(e, 32, 0, 1, 2 * l_width(low)), "");
+}
+
+void emit_store_record(Emitter *e, const Record *record)
+{
+    Target t = target_of(e, record->fields[0]->accesses.at);
+    LLVMValueRef fields[MOST_FIELDS], choices[MOST_FIELDS * MOST_LANES];
+    for (int i = 0; i < MOST_FIELDS; i++) {
+        fields[i] = l_splat(e, emit_value(e, record->fields[i < record->count ? i : 0]), t.width);
+        fields[i] = t.dtype == DT_BOOL ? emit_convert(e, fields[i], DT_BOOL, DT_U8) : fields[i];
+    }
+    int length = record->count * t.width;
+    for (int i = 0; i < length; i++)
+        choices[i] = l_i32(e, i % record->count * t.width + i / record->count);
+    LLVMValueRef low = joined(e, fields[0], fields[1]), high = joined(e, fields[2], fields[3]);
+    store_run(e, &t, t.first,
+              LLVMBuildShuffleVector(e->builder, low, high,
+                                     LLVMConstVector(choices, (unsigned)length), ""));
 }

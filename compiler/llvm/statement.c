@@ -58,7 +58,7 @@ static LLVMValueRef emit_compute(const Emitter *e, const Stmt *stmt)
         !e->kernel)
         return emit_convert(e, emit_small_integer_as_f64(e, operands[0]), DT_F64, stmt->dtype);
     if (stmt->op == OP_CONVERT)
-        return emit_convert(e, operands[0], from, stmt->dtype);
+        return emit_convert_lanes(e, operands[0], from, stmt->dtype);
     if (stmt->op == OP_BITCAST)
         return LLVMBuildBitCast(e->builder, operands[0],
                                 l_vector_of(l_type(e, stmt->dtype), l_width(operands[0])), "");
@@ -70,25 +70,46 @@ static LLVMValueRef emit_compute(const Emitter *e, const Stmt *stmt)
     return result;
 }
 
-static void emit_combine(Emitter *e, const Stmt *stmt)
+static LLVMValueRef combined_value(Emitter *e, const Stmt *stmt)
 {
     const Access *element = stmt->accesses.at;
     LLVMValueRef old = emit_load(e, element), term = emit_value(e, stmt->operands.at[0]);
     LlvmValues operands = stmt->op == OP_FMA
                               ? LLVM_VALUES(term, emit_value(e, stmt->operands.at[1]), old)
                               : LLVM_VALUES(old, term);
-    emit_store(e, element, emit_op(e, stmt->op, stmt->dtype, operands));
+    return emit_op(e, stmt->op, stmt->dtype, operands);
+}
+
+/* A store or a combine. */
+static void emit_write(Emitter *e, const Stmt *stmt)
+{
+    if (lanes_may_collide(e->lanes.variation, stmt)) {
+        emit_colliding_combine(e, stmt);
+        return;
+    }
+    LLVMValueRef value =
+        stmt->kind == STMT_STORE ? emit_value(e, stmt->operands.at[0]) : combined_value(e, stmt);
+    Record record;
+    if (e->lanes.mask || e->kernel || !find_record(e->lanes.variation, stmt, &record)) {
+        emit_store(e, stmt->accesses.at, value);
+        return;
+    }
+    bind_value(e, stmt, value);
+    if (stmt == record.last)
+        emit_store_record(e, &record);
 }
 
 /* ---- Branches ---- */
 
+static LLVMValueRef masked_by(const Emitter *e, LLVMValueRef lanes, LLVMValueRef mask)
+{
+    return LLVMBuildSelect(e->builder, mask, lanes, LLVMConstNull(LLVMTypeOf(lanes)), "");
+}
+
 LLVMValueRef emit_masked(const Emitter *e, LLVMValueRef condition)
 {
     condition = l_splat(e, condition, e->lanes.width);
-    if (!e->lanes.mask)
-        return condition;
-    return LLVMBuildSelect(e->builder, e->lanes.mask, condition,
-                           LLVMConstNull(LLVMTypeOf(condition)), "");
+    return e->lanes.mask ? masked_by(e, condition, e->lanes.mask) : condition;
 }
 
 static void emit_under_mask(Emitter *e, const Block *block, LLVMValueRef mask)
@@ -176,6 +197,37 @@ static void unmask_confined(Emitter *e, const Stmt *loop)
     }
 }
 
+/* Without mask registers, LLVM packs a vector of bools that crosses blocks into one register, and
+ * unpacks it for each use. So a loop carries its mask as integers that are as wide as its lanes. */
+static LLVMValueRef carried_mask(const Emitter *e, LLVMValueRef mask)
+{
+    if (e->backend->machine.processor.has_masks || !e->lanes.bytes)
+        return mask;
+    return LLVMBuildSExt(e->builder, mask,
+                         l_vector_of(l_int_type(e, 8 * e->lanes.bytes), e->lanes.width), "");
+}
+
+static LLVMValueRef lanes_that_are_on(const Emitter *e, LLVMValueRef carried)
+{
+    return LLVMBuildICmp(e->builder, LLVMIntSLT, carried, LLVMConstNull(LLVMTypeOf(carried)), "");
+}
+
+/* Turns off the carried lanes where a condition fails. The parts of it that are the same in all
+ * lanes are left out, and joined to `goes_on` instead. */
+static LLVMValueRef narrowed_mask(const Emitter *e, LLVMValueRef carried, const Stmt *condition,
+                                  LLVMValueRef *goes_on)
+{
+    if (!varies(e->lanes.variation, condition)) {
+        *goes_on = LLVMBuildAnd(e->builder, *goes_on, emit_value(e, condition), "");
+        return carried;
+    }
+    if (condition->kind != STMT_COMPUTE || condition->op != OP_AND)
+        return masked_by(e, carried, emit_value(e, condition));
+    FOR_EACH (part, condition->operands)
+        carried = narrowed_mask(e, carried, part, goes_on);
+    return carried;
+}
+
 /* A loop whose trips run one after another, although lanes may take different numbers of them. */
 static void emit_loop(Emitter *e, const Stmt *stmt)
 {
@@ -190,13 +242,16 @@ static void emit_loop(Emitter *e, const Stmt *stmt)
     starts = is_divergent ? emit_masked(e, starts) : starts;
 
     LLVMBasicBlockRef body = l_block(e, "loop"), done = l_block(e, "done");
-    LLVMValueRef enters = l_any(e, starts);
+    LLVMValueRef enters = l_any(e, starts),
+                 first_mask = is_divergent ? carried_mask(e, starts) : NULL;
     LLVMBasicBlockRef edges[] = {LLVMGetInsertBlock(b), NULL};
     LLVMBuildCondBr(b, enters, body, done);
     l_enter(e, body);
     LLVMValueRef trip = LLVMBuildPhi(b, LLVMTypeOf(zero), ""), outer_mask = e->lanes.mask;
+    LLVMValueRef mask = NULL, next_mask = NULL;
     if (is_divergent) {
-        e->lanes.mask = LLVMBuildPhi(b, LLVMTypeOf(starts), "");
+        mask = LLVMBuildPhi(b, LLVMTypeOf(first_mask), "");
+        e->lanes.mask = lanes_that_are_on(e, mask);
         unmask_confined(e, stmt);
     }
     bind_value(e, loop->counter, emit_op(e, OP_ADD, DT_I64, LLVM_VALUES(begin, trip)));
@@ -207,14 +262,19 @@ static void emit_loop(Emitter *e, const Stmt *stmt)
     LLVMValueRef next = LLVMBuildNSWAdd(b, trip, l_i64(e, 1), "");
     LLVMValueRef again =
         count ? emit_op(e, OP_LT, DT_I64, LLVM_VALUES(next, count)) : emit_value(e, loop->again);
-    again = is_divergent ? emit_masked(e, again) : again;
-    LLVMValueRef latch = LLVMBuildCondBr(b, l_any(e, again), body, done);
+    if (is_divergent) {
+        LLVMValueRef goes_on = l_scalar(e, DT_BOOL, (Scalar){.i = 1});
+        next_mask =
+            count ? masked_by(e, mask, again) : narrowed_mask(e, mask, loop->again, &goes_on);
+        again = LLVMBuildAnd(b, goes_on, l_any(e, lanes_that_are_on(e, next_mask)), "");
+    }
+    LLVMValueRef latch = LLVMBuildCondBr(b, again, body, done);
     if (loop->stays_rolled)
         l_leave_loop_alone(e, latch);
     edges[1] = LLVMGetInsertBlock(b);
     LLVMAddIncoming(trip, (LLVMValueRef[]){zero, next}, edges, 2);
     if (is_divergent)
-        LLVMAddIncoming(e->lanes.mask, (LLVMValueRef[]){starts, again}, edges, 2);
+        LLVMAddIncoming(mask, (LLVMValueRef[]){first_mask, next_mask}, edges, 2);
     e->lanes.mask = outer_mask;
     l_enter(e, done);
 }
@@ -229,11 +289,8 @@ static void emit_statement(Emitter *e, const Stmt *stmt)
     case STMT_COMPUTE: bind_value(e, stmt, emit_compute(e, stmt)); break;
     case STMT_APPLY: bind_value(e, stmt, emit_apply(e, stmt)); break;
     case STMT_LOAD: bind_value(e, stmt, emit_load(e, stmt->accesses.at)); break;
-    case STMT_STORE: emit_store(e, stmt->accesses.at, emit_value(e, stmt->operands.at[0])); break;
-    case STMT_COMBINE:
-        (lanes_may_collide(e->lanes.variation, stmt) ? emit_colliding_combine : emit_combine)(e,
-                                                                                              stmt);
-        break;
+    case STMT_STORE:
+    case STMT_COMBINE: emit_write(e, stmt); break;
     case STMT_DECLARE:
     case STMT_ALLOCATE:
     case STMT_GROW:

@@ -166,6 +166,16 @@ static Stmt *fold_sizes(const LoopBuilder *b, OpKind op, const Size *x, const Si
                                                    : NULL;
 }
 
+/* LLVM narrows the sums and products that lead to a narrow division. */
+static Stmt *narrow_division(const LoopBuilder *b, OpKind op, Stmt *x, Stmt *y)
+{
+    if (!stmt_fits_i32(y) || !stmt_fits_i32(x))
+        return NULL;
+    Stmt *dividend = loop_compute(b, OP_CONVERT, DT_I32, STMTS(x));
+    Stmt *result = loop_binary(b, op, dividend, loop_compute(b, OP_CONVERT, DT_I32, STMTS(y)));
+    return loop_compute(b, OP_CONVERT, DT_I64, STMTS(result));
+}
+
 static Stmt *fold(const LoopBuilder *b, OpKind op, DType result, Stmts operands)
 {
     Stmt *x = operands.at[0], *y = vec_last(operands);
@@ -185,6 +195,8 @@ static Stmt *fold(const LoopBuilder *b, OpKind op, DType result, Stmts operands)
                                                 : scalar_apply(op, x->dtype, values));
     if (op == OP_AND && result == DT_BOOL && (known || y->kind == STMT_CONSTANT))
         return (known ? x : y)->constant.i == (known != 0) ? y : x;
+    if (op == OP_FLOORDIV || op == OP_MOD)
+        return narrow_division(b, op, x, y);
     return operands.count == 2 ? fold_sizes(b, op, x->size, y->size) : NULL;
 }
 

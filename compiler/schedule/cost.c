@@ -1,9 +1,17 @@
 /* A rough model of time. It picks the loop of a nest that gets the vector lanes, inner or outer,
  * and tells the threads how much work there is. */
 #include "schedule/guards.h"
+#include "schedule/records.h"
 #include "schedule/schedule.h"
 
 enum { GUESSED_TRIPS = 64, GUESSED_WHILE_TRIPS = 16, GUESSED_RAGGED_TRIPS = 8 };
+
+static double division_cost(const Stmt *divisor)
+{
+    if (divisor->kind != STMT_CONSTANT)
+        return 6;
+    return divisor->constant.i > 0 && __builtin_popcountll(divisor->constant.u) == 1 ? 0.5 : 4;
+}
 
 /* In cycles, for one scalar or one register. */
 static double own_cost(const Stmt *stmt)
@@ -19,7 +27,8 @@ static double own_cost(const Stmt *stmt)
     case STMT_COMPUTE:
         if (stmt->op == OP_DIV || stmt->op == OP_STRONG_DIV || stmt->op == OP_SQRT)
             return 4;
-        return stmt->op == OP_FLOORDIV || stmt->op == OP_MOD ? 6 : 0.5;
+        return stmt->op == OP_FLOORDIV || stmt->op == OP_MOD ? division_cost(stmt->operands.at[1])
+                                                             : 0.5;
     case STMT_INDEX:
     case STMT_LOAD: return 0.5;
     case STMT_STORE:
@@ -85,6 +94,10 @@ static void measure(void *state, Stmt *stmt)
     if (in_memory && (!stmt_has_value(stmt) || varies(c->variation, stmt)) &&
         bytes > c->widest_in_memory)
         c->widest_in_memory = bytes;
+    /* Narrow elements that are computed with as Python's integers. */
+    if (stmt->kind == STMT_COMPUTE && varies(c->variation, stmt) && stmt_fits_i32(stmt) &&
+        c->widest_in_memory < 4)
+        c->widest_in_memory = 4;
 }
 
 static double registers(const Candidate *c, DType dtype)
@@ -104,21 +117,26 @@ static double vector_access_cost(const Candidate *c, const Stmt *stmt)
                                              : stride && size_is_const(stride, NULL) &&
                                                    stride->constant >= -1 && stride->constant <= 1)
         return whole;
+    if (find_record(c->variation, stmt, &(Record){0}))
+        return whole * 2;
     if (stmt->kind == STMT_LOAD && stride && size_is_const(stride, NULL) && stride->constant > 0 &&
         stride->constant <= 4)
         return whole * 2 * (double)stride->constant;
     return (own_cost(stmt) + (stride ? 0.3 : 0.6)) * c->lanes;
 }
 
-static bool is_done_lane_by_lane(const Candidate *c, const Stmt *stmt)
+static double vector_compute_cost(const Candidate *c, const Stmt *stmt)
 {
-    if (stmt->op == OP_FLOORDIV || stmt->op == OP_MOD)
-        return dtype_bytes(stmt->dtype) == 8 || stmt->operands.at[1]->kind != STMT_CONSTANT;
-    DType from = stmt->operands.at[0]->dtype;
-    return stmt->op == OP_CONVERT && !c->processor->has_masks &&
-           !size_is_tame(stmt->operands.at[0]->size) &&
-           dtype_is_float(from) != dtype_is_float(stmt->dtype) &&
-           dtype_bytes(dtype_is_float(from) ? stmt->dtype : from) == 8;
+    enum { THROUGH_FLOATS = 3 };
+    DType from = stmt->operands.at[0]->dtype, integer = dtype_is_float(from) ? stmt->dtype : from;
+    if ((stmt->op == OP_FLOORDIV || stmt->op == OP_MOD) &&
+        stmt->operands.at[1]->kind != STMT_CONSTANT)
+        return own_cost(stmt) * registers(c, DT_F64);
+    if (stmt->op != OP_CONVERT || c->processor->has_masks ||
+        size_is_tame(stmt->operands.at[0]->size) ||
+        dtype_is_float(from) == dtype_is_float(stmt->dtype) || dtype_bytes(integer) < 8)
+        return own_cost(stmt) * registers(c, stmt->dtype);
+    return integer == DT_I64 ? THROUGH_FLOATS * registers(c, DT_F64) : c->lanes;
 }
 
 /* Of a block, for one vector of trips. */
@@ -130,8 +148,8 @@ static double vector_cost(const Candidate *c, const Block *block)
             cost += vector_access_cost(c, stmt);
         else if (!varies(c->variation, stmt) || map_get(&c->guards->linear, stmt))
             cost += own_cost(stmt);
-        else if (stmt->kind == STMT_COMPUTE && is_done_lane_by_lane(c, stmt))
-            cost += (own_cost(stmt) + 0.5) * c->lanes;
+        else if (stmt->kind == STMT_COMPUTE)
+            cost += vector_compute_cost(c, stmt);
         else
             cost += own_cost(stmt) * registers(c, stmt->dtype);
         if (stmt->loop)

@@ -3,6 +3,8 @@
  * sizes. */
 #include "schedule/cpu.h"
 
+#include "loops/copy.h"
+
 static void give_lanes(const Scheduler *s, Stmt *loop)
 {
     if (loop && s->optimize)
@@ -21,6 +23,14 @@ void fill_with_identity(Scheduler *s, const LoopBuilder *b, const Reduction *red
     const Access *place = &reduction->place;
     give_plain_lanes(s,
                      loop_fill(b, place, op_identity(reduction->combiner, place->buffer->dtype)));
+}
+
+bool loop_is_short_innermost(const Stmt *loop, int longest)
+{
+    FOR_EACH (inner, loop->blocks[0]->stmts)
+        if (inner->blocks[0] || inner->kind == STMT_APPLY)
+            return false;
+    return block_length(loop->blocks[0]) <= longest;
 }
 
 /* What lanes keep copies of has to be a local buffer. */
@@ -62,13 +72,41 @@ static void schedule_block(Scheduler *s, Block *block, Nesting nesting)
     }
 }
 
+/* Whether keeping the loop's sums accurate could cost as much as the sums, again and again. */
+static bool may_sum_few_terms(const Stmt *stmt, Nesting nesting)
+{
+    enum { LONGEST = 16 };
+    const Loop *loop = stmt->loop;
+    bool has_sum = false;
+    FOR_EACH (reduction, loop->reductions)
+        has_sum |= reduction_needs_care(&reduction);
+    return has_sum && nesting.loops > 0 && loop_is_short_innermost(stmt, LONGEST) &&
+           !size_is_const(loop->count, NULL) &&
+           !size_proves_le(loop->count, size_const(loop->count->cx, trips_per_run(loop)));
+}
+
+/* A plain copy of the loop serves when it is one run. */
+static void append_by_length(Scheduler *s, const LoopBuilder *b, Stmt *stmt)
+{
+    const Size *run = size_const(s->cx, trips_per_run(stmt->loop));
+    Stmt *is_short = loop_open_if(b, loop_on_sizes(b, OP_LE, stmt->loop->count, run));
+    LoopBuilder then = loop_inside(b, is_short, 0), otherwise = loop_inside(b, is_short, 1);
+    Stmt *plain = copy_detached(&(Copier){.cx = s->cx}, &then, stmt);
+    for (int i = 0; i < plain->loop->reductions.count; i++)
+        plain->loop->reductions.at[i].accurate = false;
+    append_reducing(s, &then, plain);
+    append_reducing(s, &otherwise, stmt);
+    loop_append(b, is_short);
+}
+
 static void append_version(Scheduler *s, const LoopBuilder *b, Stmt *stmt, Nesting nesting)
 {
+    bool by_length = s->optimize && may_sum_few_terms(stmt, nesting);
     nesting.loops++;
     nesting.on_lanes |= stmt->loop->lanes != 0;
     stmt->blocks[0]->parent = b->block;
     schedule_block(s, stmt->blocks[0], nesting);
-    append_reducing(s, b, stmt);
+    (by_length ? append_by_length : append_reducing)(s, b, stmt);
 }
 
 void append_serial(Scheduler *s, const LoopBuilder *b, Stmt *stmt, Nesting nesting)

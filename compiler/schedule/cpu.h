@@ -24,6 +24,9 @@ void append_serial(Scheduler *s, const LoopBuilder *b, Stmt *stmt, Nesting nesti
 void give_plain_lanes(void *scheduler, Stmt *loop);
 void fill_with_identity(Scheduler *s, const LoopBuilder *b, const Reduction *reduction);
 
+/* Whether its body is plain enough to be worth a second version. */
+bool loop_is_short_innermost(const Stmt *loop, int longest);
+
 /* ---- threads.c ---- */
 
 /* Appends a loop in chunks for the threads, if it may have enough work; otherwise returns false. */

@@ -177,14 +177,24 @@ bool reduction_fits_registers(const Reduction *reduction)
     return elements >= 0 && elements <= MOST_ELEMENTS;
 }
 
+bool reduction_needs_care(const Reduction *reduction)
+{
+    return reduction->accurate && reduction->combiner == OP_ADD &&
+           dtype_is_float(reduction->place.buffer->dtype);
+}
+
+int trips_per_run(const Loop *loop)
+{
+    return loop->lanes ? 64 * loop->lanes * (loop->unroll ? loop->unroll : 1) : 128;
+}
+
 /* Sums in registers or on lanes are widened once per run. Otherwise a trip adds to each element
  * about once, and each addition is. */
 void append_with_accurate_sums(const LoopBuilder *b, Stmt *stmt,
                                void (*finish)(void *state, Stmt *loop), void *state)
 {
     Loop *loop = stmt->loop;
-    int run = loop->lanes ? 64 * loop->lanes * (loop->unroll ? loop->unroll : 1) : 128;
-    const Size *run_length = size_const(b->cx, run);
+    const Size *run_length = size_const(b->cx, trips_per_run(loop));
     WideSum sums[loop->reductions.count + 1];
     int chosen[loop->reductions.count + 1], count = 0, in_registers = 0;
     for (int large = 0; large < 2 && loop->count && !size_proves_le(loop->count, run_length);
@@ -192,8 +202,7 @@ void append_with_accurate_sums(const LoopBuilder *b, Stmt *stmt,
         in_registers = count;
         for (int i = 0; i < loop->reductions.count; i++) {
             const Reduction *r = &loop->reductions.at[i];
-            if (!r->accurate || r->combiner != OP_ADD || !dtype_is_float(r->place.buffer->dtype) ||
-                (reduction_fits_registers(r) || loop->lanes) == large)
+            if (!reduction_needs_care(r) || (reduction_fits_registers(r) || loop->lanes) == large)
                 continue;
             chosen[count] = i;
             sums[count] = declare_wide(b, &r->place);

@@ -35,6 +35,10 @@ Reduction privatize_reduction(const LoopBuilder *b, Stmt *loop, int index);
 /* Whether each lane can have a copy. */
 bool reduction_fits_registers(const Reduction *reduction);
 
+/* Whether it is an accurate sum of floats. */
+bool reduction_needs_care(const Reduction *reduction);
+/* How many trips may add to such a sum plainly. */
+int trips_per_run(const Loop *loop);
 /* Appends a loop. If it has accurate sums that may be long, they are kept with twice the precision.
  * `finish` sees each new loop over elements, or NULL. */
 void append_with_accurate_sums(const LoopBuilder *b, Stmt *stmt,

@@ -179,17 +179,9 @@ static void append_chunks(Scheduler *s, const LoopBuilder *b, Stmt *stmt, const 
         end_partials(s, b, &partials[i]);
 }
 
-static bool is_short_innermost(const Stmt *stmt)
-{
-    enum { LONGEST = 12 };
-    FOR_EACH (inner, stmt->blocks[0]->stmts)
-        if (inner->blocks[0] || inner->kind == STMT_APPLY)
-            return false;
-    return block_length(stmt->blocks[0]) <= LONGEST;
-}
-
 bool append_threaded(Scheduler *s, const LoopBuilder *b, Stmt *stmt, Nesting nesting)
 {
+    enum { LONGEST_COPIED = 12 };
     Context *cx = b->cx;
     const Loop *loop = stmt->loop;
     if (!loop->independent || size_proves_le(loop->count, size_const(cx, 1)))
@@ -199,7 +191,7 @@ bool append_threaded(Scheduler *s, const LoopBuilder *b, Stmt *stmt, Nesting nes
     if (size_proves_lt(work, enough))
         return false;
     nesting.on_threads = true;
-    if (nesting.loops < 2 || !is_short_innermost(stmt)) {
+    if (nesting.loops < 2 || !loop_is_short_innermost(stmt, LONGEST_COPIED)) {
         append_chunks(s, b, stmt, work, nesting);
         return true;
     }
