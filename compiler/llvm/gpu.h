@@ -42,6 +42,11 @@ GpuFunction *gpu_emit_kernel(Gpu *gpu, const Stmt *launch);
 /* Returns the statement's value, if it has one. */
 LLVMValueRef gpu_emit_in_kernel(Emitter *e, const Stmt *stmt);
 
+/* ---- gpu_trace.c ---- */
+
+/* Of a kernel for the simulator that has been emitted whole. */
+void gpu_trace_accesses(const Emitter *e);
+
 /* ---- gpu_comment.c ---- */
 
 /* What a kernel takes and how it is launched, as comments for PTX. */

@@ -81,14 +81,17 @@ static LLVMValueRef global_address(const Emitter *e, LLVMValueRef pointer)
                              l_int_type(e, 64), "");
 }
 
+/* Accesses are cheaper where they are known to be to shared memory. */
 static LLVMValueRef scratch_of_block(const Emitter *e, LLVMValueRef bytes)
 {
+    LLVMValueRef shared =
+        shared_memory(e, "dsl_scratch", 0, offsetof(dsl_simulated_thread, shared));
+    if (LLVMIsAConstantInt(bytes) && LLVMConstIntGetZExtValue(bytes) <= DSL_GPU_SURELY_SHARED)
+        return shared;
     LLVMValueRef offset = LLVMBuildMul(e->builder, block_position(e), bytes, "");
     LLVMValueRef global = e->kernel->scratch;
-    return LLVMBuildSelect(
-        e->builder, LLVMBuildIsNull(e->builder, global, ""),
-        shared_memory(e, "dsl_scratch", 0, offsetof(dsl_simulated_thread, shared)),
-        LLVMBuildGEP2(e->builder, l_int_type(e, 8), global, &offset, 1, ""), "");
+    return LLVMBuildSelect(e->builder, LLVMBuildIsNull(e->builder, global, ""), shared,
+                           LLVMBuildGEP2(e->builder, l_int_type(e, 8), global, &offset, 1, ""), "");
 }
 
 /* ---- Threads together ---- */
@@ -382,6 +385,8 @@ GpuFunction *gpu_emit_kernel(Gpu *gpu, const Stmt *launch)
     bind_parameters(&e, kernel);
     emit_block(&e, launch->blocks[0]);
     LLVMBuildRetVoid(e.builder);
+    if (is_simulated(&e))
+        gpu_trace_accesses(&e);
     LLVMDisposeBuilder(e.builder);
     kernel->function = e.function;
     vec_push(cx, &gpu->kernels, kernel);

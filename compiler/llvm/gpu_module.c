@@ -43,11 +43,13 @@ static Machine open_machine(Context *cx, const BackendOptions *options)
         if (LLVMGetTargetFromTriple(triple, &target, &error))
             BUG("%s", error);
         const char *name = architectures[described].name;
+        LLVMCodeGenOptLevel level =
+            options->optimize ? LLVMCodeGenLevelDefault : LLVMCodeGenLevelNone;
         return (Machine){LLVMCreateTargetMachine(target, triple, name, architectures[described].ptx,
                                                  LLVMCodeGenLevelDefault, LLVMRelocDefault,
                                                  LLVMCodeModelDefault),
                          .processor = {16, .has_masks = true, .has_fma = true}, .cpu = name,
-                         .is_gpu = true};
+                         .level = level, .is_gpu = true};
     }
     diag_fail(cx, "unknown-gpu", NULL,
               string_printf(cx, "use %s or " GPU_SIMULATOR, strings_join(cx, names, ", ")),

@@ -14,7 +14,8 @@ enum {
     GPU_BLOCK_SHIFT = 8, /* a block has at most 2^8 threads, or twice that if it holds rows */
     GPU_MOST_LANES = 4,
     GPU_MOST_TRIPS_IN_BLOCK = 1024, /* of a parallel loop that is not worth a grid */
-    GPU_FEW = 16, /* trips or elements, which one thread deals with in registers */
+    GPU_TILE = 64, /* the side of the part of a matrix product that a block computes */
+    GPU_FEW = 16,  /* trips or elements, which one thread deals with in registers */
 };
 
 void schedule_for_gpu(Context *cx, LoopFunction *function, bool optimize);
@@ -71,6 +72,7 @@ bool gpu_writes_element(const Stmt *stmt);
 bool gpu_is_long_loop(const Stmt *stmt);
 bool gpu_is_lifetime(const Stmt *stmt);
 bool gpu_is_check(const Stmt *stmt);
+bool gpu_is_product(const Stmt *stmt);
 bool gpu_is_few(const Size *count);
 /* Whether it is a loop with more than a few trips, and those are independent. */
 bool gpu_is_parallel(const Stmt *stmt);
@@ -111,8 +113,14 @@ bool gpu_deal_columns(const LoopBuilder *b, Stmt *grid);
 
 /* ---- gpu_product.c ---- */
 
-/* Replaces each matrix product by loops, which on the host first offer it to the library. */
+/* Replaces each matrix product by loops, which on the host first offer it to the library. The only
+ * products that are left are single tiles, each the whole trip of a grid. */
 void gpu_expand_products(Context *cx, Block *block, bool on_host);
+/* Of a product's a, b or c. */
+Access gpu_matrix_element(const Stmt *stmt, int matrix, const Size *batch, const Size *row,
+                          const Size *column);
+void gpu_write_product(const LoopBuilder *b, const Stmt *stmt, const Size *batch, const Size *row,
+                       const Size *column, Stmt *total);
 
 /* ---- gpu_scatter.c ---- */
 
@@ -198,8 +206,10 @@ typedef struct {
     VEC(Slot *) slots;
     Map slot_of;
     Holding held;
+    Buffer *panels;   /* if the trip is a tile of a matrix product, the slot for its operands */
     int most_shift;   /* log2 of the most threads in a block */
     bool is_solitary; /* each group is one thread */
+    bool is_columnar; /* adjacent groups touch adjacent elements, more than a group's threads do */
     bool is_strip;    /* the trip is one spread loop, so its threads never wait for each other */
 
     Stmt *shift;  /* log2 of the threads in a group */
@@ -219,6 +229,8 @@ void gpu_add_slot(GpuKernel *k, Buffer *buffer, const Size *elements);
 void gpu_find_slots(GpuKernel *k, const Block *block);
 /* NULL for any other buffer. */
 const Slot *gpu_slot_of(const GpuKernel *k, const Buffer *buffer);
+/* What each group needs, without padding. */
+const Size *gpu_slot_bytes(const GpuKernel *k);
 /* Lays out the slots, and returns the bytes that each group needs. */
 const Size *gpu_lay_out_slots(GpuKernel *k, const LoopBuilder *host);
 /* Points each slot's buffer at the part of group number `group`, of `groups` in the block. */
@@ -265,6 +277,11 @@ void gpu_append_sequential(const LoopBuilder *b, Stmt *stmt);
 Stmt *gpu_hold_rows(GpuKernel *k, const LoopBuilder *host, const Stmt *outermost, Block *trip);
 /* As gpu_spread, in such a kernel. */
 void gpu_spread_held(const GpuKernel *k, const LoopBuilder *b, const Stmt *loop);
+
+/* ---- gpu_tile.c ---- */
+
+void gpu_make_room_for_tile(GpuKernel *k, const Stmt *product);
+void gpu_multiply_tile(const GpuKernel *k, const LoopBuilder *b, const Stmt *product);
 
 /* ---- gpu_stream.c ---- */
 

@@ -231,6 +231,11 @@ bool gpu_is_check(const Stmt *stmt)
     return stmt->kind == STMT_CHECK;
 }
 
+bool gpu_is_product(const Stmt *stmt)
+{
+    return stmt->kind == STMT_PRODUCT;
+}
+
 bool gpu_is_few(const Size *count)
 {
     return count && size_proves_le(count, size_const(count->cx, GPU_FEW));

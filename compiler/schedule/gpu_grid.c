@@ -19,6 +19,7 @@ enum {
     LONGEST_RUN_SHIFT = 6,  /* unless a group would then add up more than 2^6 trips in order */
     SHORTEST_RUN_SHIFT = 2, /* the trips that pay for a group's partial array */
     SCRATCH_SHIFT = 31,     /* the most bytes of scratch in a grid, unless one block needs more */
+    OWN_BYTES_SHIFT = 8,    /* of scratch, that a thread can have without crowding others out */
     GUESSED_EXTENT = 256,
 };
 
@@ -69,7 +70,7 @@ Stmt *gpu_next_in_grid(const Stmt *outermost, const Stmt *loop)
 
 static bool is_heavy(const Stmt *stmt)
 {
-    return gpu_is_long_loop(stmt) || gpu_is_lifetime(stmt);
+    return gpu_is_long_loop(stmt) || gpu_is_lifetime(stmt) || gpu_is_product(stmt);
 }
 
 /* Puts a loop over strips in place of the last loop of the chain, with that loop inside it. */
@@ -138,6 +139,7 @@ static void inline_chain(const Grid *g, const LoopBuilder *b, Stmt *trip)
 
 /* How the accesses of a spread loop move with its own trips, and from one group to the next. */
 typedef struct {
+    const GpuKernel *kernel;
     const Stmt *loop, *outer;
     int along, across;
 } Strides;
@@ -152,7 +154,8 @@ static bool has_unit_stride(const Size *offset, const Stmt *loop)
 static void count_strides(void *state, Stmt *stmt)
 {
     Strides *s = state;
-    if (stmt->kind == STMT_DECLARE || !stmt->accesses.count)
+    if (stmt->kind == STMT_DECLARE || !stmt->accesses.count ||
+        gpu_slot_of(s->kernel, stmt->accesses.at[0].buffer))
         return;
     const Size *offset = access_offset(s->loop->loop->count->cx, stmt->accesses.at);
     s->along += has_unit_stride(offset, s->loop);
@@ -160,32 +163,39 @@ static void count_strides(void *state, Stmt *stmt)
                  size_uses(offset, size_as_atom(s->loop->loop->counter->size));
 }
 
-/* Where adjacent groups read adjacent elements, a group is only as large as it takes to keep the
- * device busy. Otherwise it is also large enough for its own threads to read them. */
+static bool is_columnar(const Grid *g)
+{
+    Strides strides = {.kernel = &g->kernel, .outer = vec_last(g->chain)};
+    FOR_EACH (loop, g->kernel.spread_loops) {
+        strides.loop = loop;
+        block_walk(loop->blocks[0], count_strides, &strides);
+    }
+    return !g->kernel.held.lanes && strides.across && strides.across >= strides.along;
+}
+
+/* A group is as large as it takes to keep the device busy, and to leave room in shared memory for
+ * many threads. Unless it is columnar, it is also large enough for its own accesses to coalesce. */
 static Stmt *choose_group_shift(const Grid *g, Stmt *trip_shift)
 {
     const GpuKernel *k = &g->kernel;
     const LoopBuilder *b = g->host;
-    const Size *extent = size_const(k->cx, 1);
-    Strides strides = {.outer = vec_last(g->chain)};
+    const Size *extent = size_const(k->cx, 1), *bytes = gpu_slot_bytes(k);
     FOR_EACH (loop, k->spread_loops) {
         const Size *bound = k->is_strip ? g->strip_extent : gpu_host_bound(k, loop->loop->count);
         extent = size_max(extent, bound ? bound : size_const(k->cx, GUESSED_EXTENT));
-        strides.loop = loop;
-        block_walk(loop->blocks[0], count_strides, &strides);
     }
     Stmt *extent_shift = gpu_log2(b, loop_index(b, extent));
     int vector = k->held.lanes ? __builtin_ctz((unsigned)k->held.lanes) : 0;
     int share = k->held.lanes ? vector + __builtin_ctz((unsigned)k->held.vectors)
                 : k->is_strip ? STRIP_SHARE_SHIFT
                               : SHARE_SHIFT;
-    Stmt *least = !k->held.lanes && strides.across && strides.across >= strides.along
-                      ? gpu_int(b, 0)
-                      : gpu_with_int(b, OP_SUB, extent_shift, share);
+    Stmt *least = k->is_columnar ? gpu_int(b, 0) : gpu_with_int(b, OP_SUB, extent_shift, share);
     if (least->kind == STMT_CONSTANT && least->constant.i >= k->most_shift)
         return gpu_int(b, k->most_shift);
     Stmt *idle = loop_binary(b, OP_SUB, gpu_int(b, BUSY_SHIFT), trip_shift);
-    Stmt *most = loop_binary(b, OP_MIN, gpu_with_int(b, OP_SUB, extent_shift, vector), idle);
+    Stmt *roomy = gpu_log2(b, gpu_with_int(b, OP_MAX, loop_index(b, bytes), 1));
+    Stmt *wanted = loop_binary(b, OP_MAX, idle, gpu_with_int(b, OP_SUB, roomy, OWN_BYTES_SHIFT));
+    Stmt *most = loop_binary(b, OP_MIN, gpu_with_int(b, OP_SUB, extent_shift, vector), wanted);
     Stmt *shift = gpu_with_int(b, OP_MAX, loop_binary(b, OP_MAX, least, most), 0);
     return gpu_with_int(b, OP_MIN, shift, k->most_shift);
 }
@@ -231,7 +241,10 @@ static void shape_launch(Grid *g)
     const LoopBuilder *b = g->host;
     Stmt *trips = loop_index(b, g->trips);
     Stmt *trip_shift = gpu_log2(b, gpu_with_int(b, OP_MAX, trips, 1));
-    k->shift = k->is_solitary ? gpu_int(b, 0) : choose_group_shift(g, trip_shift);
+    k->is_columnar = is_columnar(g);
+    k->shift = k->panels        ? gpu_int(b, GPU_BLOCK_SHIFT)
+               : k->is_solitary ? gpu_int(b, 0)
+                                : choose_group_shift(g, trip_shift);
     g->block_shift = choose_block_shift(b, k->shift, trip_shift);
     Stmt *groups_shift = loop_binary(b, OP_SUB, g->block_shift, k->shift);
     g->groups = gpu_count(k->cx, loop_binary(b, OP_SHL, gpu_int(b, 1), groups_shift));
@@ -471,7 +484,8 @@ Finish gpu_launch(const LoopBuilder *host, Block *code, const KernelOptions *opt
     LoopBuilder second = gpu_aside(host);
     copy_block(&(Copier){.cx = cx}, &second, code);
     Grid *general = plan_grid(host, code, options);
-    bool may_hold = options->optimize && !general->kernel.is_strip && !general->kernel.is_solitary;
+    bool may_hold =
+        options->optimize && !general->kernel.is_strip && general->kernel.spread_loops.count;
     Grid *holding = may_hold ? plan_grid(host, second.block, options) : NULL;
     Stmt *fits = may_hold ? gpu_hold_rows(&holding->kernel, host, holding->loop,
                                           vec_last(holding->chain)->blocks[0])

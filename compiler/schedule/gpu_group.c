@@ -67,6 +67,10 @@ static void share_written_locals(GpuKernel *k, const Stmt *loop)
 /* Threads would be wasted on a trip with as much work outside spread loops as in them. */
 void gpu_choose_spread_loops(GpuKernel *k, const Block *trip)
 {
+    if (trip->stmts.count && gpu_is_product(vec_last(trip->stmts))) {
+        gpu_make_room_for_tile(k, vec_last(trip->stmts));
+        return;
+    }
     Depths depths = choose_in_block(k, trip, true);
     k->is_solitary = depths.spread <= depths.alone;
     FOR_EACH (slot, k->slots)
@@ -376,6 +380,10 @@ static void share_block(Group *g, Block *block)
         LoopBuilder b = gpu_builder_for(k->cx, block, stmt);
         if (is_spread(k, stmt)) {
             append_spread(g, &b, stmt);
+            continue;
+        }
+        if (gpu_is_product(stmt)) {
+            gpu_multiply_tile(k, &b, stmt);
             continue;
         }
         if (stmt->loop) {

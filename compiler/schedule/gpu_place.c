@@ -40,7 +40,7 @@ static bool is_for_the_host(const Stmt *stmt)
  * at once, and whether it leaves the host's memory alone. */
 static bool fits_one_block(const Stmt *whole, const Stmt *stmt, int64_t trips)
 {
-    if (is_for_the_host(stmt))
+    if (is_for_the_host(stmt) || gpu_is_product(stmt))
         return false;
     FOR_EACH (access, stmt->accesses)
         if (gpu_is_lifetime(stmt) && !is_inside(whole, access.buffer->scope))

@@ -1,13 +1,13 @@
-/* Matrix products as loops. On the host the loops run only if the library declines, and each of
- * their trips keeps a square of the result in registers. */
+/* Matrix products as loops, which on the host run only if the library declines. If the result has
+ * many tiles, each is a trip. Otherwise a trip is a small square, whose depth threads can share. */
 #include "schedule/gpu.h"
 
 enum { BATCH, ROWS, COLUMNS, DEPTH };
 enum { A, B, C };
 enum { SQUARE = 4 };
 
-static Access matrix_element(const Stmt *stmt, int matrix, const Size *batch, const Size *row,
-                             const Size *column)
+Access gpu_matrix_element(const Stmt *stmt, int matrix, const Size *batch, const Size *row,
+                          const Size *column)
 {
     const Access *first = &stmt->accesses.at[matrix];
     const Size *const *strides = stmt->product->strides[matrix];
@@ -15,6 +15,18 @@ static Access matrix_element(const Stmt *stmt, int matrix, const Size *batch, co
     offset = size_add(offset, size_add(size_mul(row, strides[1]), size_mul(column, strides[2])));
     return gpu_element(first->buffer, offset);
 }
+
+void gpu_write_product(const LoopBuilder *b, const Stmt *stmt, const Size *batch, const Size *row,
+                       const Size *column, Stmt *total)
+{
+    Access c = gpu_matrix_element(stmt, C, batch, row, column);
+    if (stmt->product->accumulate)
+        loop_combine(b, &c, OP_ADD, STMTS(total));
+    else
+        loop_store(b, &c, total);
+}
+
+/* ---- Parts of the result ---- */
 
 /* Some rows and columns of one matrix of the batch. */
 typedef struct {
@@ -33,8 +45,8 @@ static void sum_square(const LoopBuilder *b, Square *s, bool in_parallel)
     const Size *k = depth->loop->counter->size;
     Stmt *left[SQUARE], *right[SQUARE];
     for (int i = 0; i < s->side; i++) {
-        Access a = matrix_element(stmt, A, s->batch, s->rows[i], k);
-        Access other = matrix_element(stmt, B, s->batch, k, s->columns[i]);
+        Access a = gpu_matrix_element(stmt, A, s->batch, s->rows[i], k);
+        Access other = gpu_matrix_element(stmt, B, s->batch, k, s->columns[i]);
         left[i] = loop_load(&inside, &a);
         right[i] = loop_load(&inside, &other);
     }
@@ -55,11 +67,8 @@ static void sum_square(const LoopBuilder *b, Square *s, bool in_parallel)
 
 static void write_total(const LoopBuilder *b, const Square *s, int i, int j)
 {
-    Access c = matrix_element(s->stmt, C, s->batch, s->rows[i], s->columns[j]);
-    if (s->stmt->product->accumulate)
-        loop_combine(b, &c, OP_ADD, STMTS(loop_load(b, &s->totals[i][j])));
-    else
-        loop_store(b, &c, loop_load(b, &s->totals[i][j]));
+    gpu_write_product(b, s->stmt, s->batch, s->rows[i], s->columns[j],
+                      loop_load(b, &s->totals[i][j]));
 }
 
 /* The rows of a square are a quarter of the matrix apart, as are its columns, so that adjacent
@@ -88,16 +97,33 @@ static void compute_square(const LoopBuilder *b, Square *s, const Size *const *s
     }
 }
 
-/* The library knows nothing of strong products, which differ only where it gives NaN. */
+/* The library and the tiles know nothing of strong products, which differ only where those give
+ * NaN. */
 static void repair_element(const LoopBuilder *b, Square *s, const Size *const *steps)
 {
     (void)steps;
-    Access c = matrix_element(s->stmt, C, s->batch, s->rows[0], s->columns[0]);
+    Access c = gpu_matrix_element(s->stmt, C, s->batch, s->rows[0], s->columns[0]);
     Stmt *value = loop_load(b, &c), *is_nan = loop_open_if(b, loop_binary(b, OP_NE, value, value));
     LoopBuilder then = loop_inside(b, is_nan, 0);
     sum_square(&then, s, false);
     write_total(&then, s, 0, 0);
     loop_append(b, is_nan);
+}
+
+static void compute_tile(const LoopBuilder *b, Square *s, const Size *const *steps)
+{
+    (void)steps;
+    const Size *zero = size_const(b->cx, 0), *side = size_const(b->cx, GPU_TILE);
+    const Size *row = size_mul(s->rows[0], side), *column = size_mul(s->columns[0], side);
+    Stmt *tile = copy_open(&(Copier){.cx = b->cx}, b, s->stmt);
+    for (int matrix = A; matrix <= C; matrix++)
+        tile->accesses.at[matrix] = gpu_matrix_element(
+            s->stmt, matrix, s->batch, matrix == B ? zero : row, matrix == A ? zero : column);
+    const Size **extents = tile->product->extents;
+    extents[BATCH] = size_const(b->cx, 1);
+    extents[ROWS] = size_min(size_sub(extents[ROWS], row), side);
+    extents[COLUMNS] = size_min(size_sub(extents[COLUMNS], column), side);
+    loop_append(b, tile);
 }
 
 static void for_each_square(const LoopBuilder *b, const Stmt *stmt, int side,
@@ -119,25 +145,102 @@ static void for_each_square(const LoopBuilder *b, const Stmt *stmt, int side,
         loop_append(&levels[axis], loops[axis]);
 }
 
-static void expand_on_host(const LoopBuilder *b, Stmt *stmt)
+/* ---- On the host ---- */
+
+/* Parallel loops around one product, or just the product. */
+typedef struct {
+    Stmts loops;
+    Stmt *product;
+    const Size *trips;
+} Batch;
+
+static bool find_batch(Context *cx, Stmt *stmt, Batch *batch)
 {
-    bool suits_library = !(stmt->product->strong && stmt->product->accumulate);
-    FOR_EACH (access, stmt->accesses)
-        suits_library &= access.buffer->kind != BUFFER_CONSTANT;
-    if (!suits_library) {
-        for_each_square(b, stmt, SQUARE, compute_square);
-        return;
+    *batch = (Batch){.product = stmt, .trips = size_const(cx, 1)};
+    for (; batch->product->loop; batch->product = batch->product->blocks[0]->stmts.at[0]) {
+        const Loop *loop = batch->product->loop;
+        if (!loop->independent || batch->product->blocks[0]->stmts.count != 1 ||
+            block_defines_size(stmt->blocks[0], loop->count))
+            return false;
+        vec_push(cx, &batch->loops, batch->product);
+        batch->trips = size_mul(batch->trips, loop->count);
     }
-    Stmt *offer = loop_append(b, loop_new(b, *stmt));
+    for (int axis = 0; batch->loops.count && batch->product->product && axis <= DEPTH; axis++)
+        if (block_defines_size(stmt->blocks[0], batch->product->product->extents[axis]))
+            return false;
+    return gpu_is_product(batch->product);
+}
+
+/* Appends a copy of the loops. Returns one of the product, and points `b` at where it belongs. */
+static Stmt *open_batch(LoopBuilder *b, const Batch *batch)
+{
+    Copier copier = {.cx = b->cx};
+    FOR_EACH (loop, batch->loops)
+        *b = loop_inside(b, loop_append(b, copy_open(&copier, b, loop)), 0);
+    return copy_open(&copier, b, batch->product);
+}
+
+static void for_each_in_batch(LoopBuilder b, const Batch *batch, int side,
+                              void (*body)(const LoopBuilder *, Square *, const Size *const *))
+{
+    const Stmt *product = open_batch(&b, batch);
+    for_each_square(&b, product, side, body);
+}
+
+/* Its answer is the same for each product of a batch. Many small ones are not worth a call each. */
+static Stmt *offer_to_library(const LoopBuilder *b, const Batch *batch)
+{
+    enum { TERMS_FOR_A_CALL = 1 << 27 };
+    const Size *terms = size_const(b->cx, 1);
+    for (int axis = 0; axis <= DEPTH; axis++)
+        terms = size_mul(terms, batch->product->product->extents[axis]);
+    Access is_done = loop_variable(b, loop_constant(b, DT_BOOL, (Scalar){0}));
+    Stmt *branch = loop_open_if(
+        b, loop_binary(b, OP_OR, gpu_with_int(b, OP_LE, loop_index(b, batch->trips), GPU_FEW),
+                       loop_on_sizes(b, OP_LE, size_const(b->cx, TERMS_FOR_A_CALL), terms)));
+    LoopBuilder inside = loop_inside(b, branch, 0);
+    Stmt *offer = open_batch(&inside, batch);
     offer->kind = STMT_GPU_VALUE;
     offer->gpu = GPU_PRODUCT;
     offer->dtype = DT_BOOL;
-    Stmt *branch = loop_open_if(b, offer);
-    LoopBuilder taken = loop_inside(b, branch, 0), declined = loop_inside(b, branch, 1);
-    if (stmt->product->strong)
-        for_each_square(&taken, stmt, 1, repair_element);
-    for_each_square(&declined, stmt, SQUARE, compute_square);
+    loop_store(&inside, &is_done, loop_append(&inside, offer));
     loop_append(b, branch);
+    return loop_load(b, &is_done);
+}
+
+static Stmt *has_many_tiles(const LoopBuilder *b, const Batch *batch)
+{
+    enum { NARROWEST = 12, FEWEST = 32 };
+    const Size *const *extents = batch->product->product->extents;
+    const Size *tiles = size_mul(batch->trips, extents[BATCH]);
+    for (int axis = ROWS; axis <= COLUMNS; axis++)
+        tiles = size_mul(tiles, size_ceildiv(extents[axis], size_const(b->cx, GPU_TILE)));
+    return loop_binary(b, OP_AND, loop_on_sizes(b, OP_LE, size_const(b->cx, FEWEST), tiles),
+                       loop_on_sizes(b, OP_LE, size_const(b->cx, NARROWEST),
+                                     size_min(extents[ROWS], extents[COLUMNS])));
+}
+
+static void expand_on_host(const LoopBuilder *b, const Batch *batch)
+{
+    const Product *product = batch->product->product;
+    if (product->strong && product->accumulate) {
+        for_each_in_batch(*b, batch, SQUARE, compute_square);
+        return;
+    }
+    bool has_constant = false;
+    FOR_EACH (access, batch->product->accesses)
+        has_constant |= access.buffer->kind == BUFFER_CONSTANT;
+    Stmt *is_done =
+        has_constant ? loop_constant(b, DT_BOOL, (Scalar){0}) : offer_to_library(b, batch);
+    Stmt *is_large = loop_open_if(b, loop_binary(b, OP_OR, is_done, has_many_tiles(b, batch)));
+    LoopBuilder large = loop_inside(b, is_large, 0);
+    Stmt *branch = loop_open_if(&large, is_done);
+    for_each_in_batch(loop_inside(&large, branch, 1), batch, GPU_TILE, compute_tile);
+    loop_append(&large, branch);
+    if (product->strong)
+        for_each_in_batch(large, batch, 1, repair_element);
+    for_each_in_batch(loop_inside(b, is_large, 1), batch, SQUARE, compute_square);
+    loop_append(b, is_large);
 }
 
 static bool prints(const Stmt *stmt)
@@ -151,15 +254,18 @@ void gpu_expand_products(Context *cx, Block *block, bool on_host)
 {
     FOR_EACH (stmt, gpu_take_statements(block)) {
         LoopBuilder b = gpu_builder_for(cx, block, stmt);
+        Batch batch;
+        if (on_host && find_batch(cx, stmt, &batch)) {
+            expand_on_host(&b, &batch);
+            continue;
+        }
         bool is_kernel = gpu_is_parallel(stmt) && gpu_contains(stmt, gpu_writes_element) &&
                          !gpu_contains(stmt, prints);
         for (int i = 0; i < COUNT_OF(stmt->blocks) && stmt->blocks[i]; i++)
             gpu_expand_products(cx, stmt->blocks[i], on_host && !is_kernel);
-        if (stmt->kind != STMT_PRODUCT)
-            loop_append(&b, stmt);
-        else if (on_host)
-            expand_on_host(&b, stmt);
-        else
+        if (gpu_is_product(stmt))
             for_each_square(&b, stmt, 1, compute_square);
+        else
+            loop_append(&b, stmt);
     }
 }

@@ -142,18 +142,48 @@ void gpu_find_slots(GpuKernel *k, const Block *block)
 
 /* ---- Placing them ---- */
 
-/* Each slot's `elements` become a multiple of the alignment, which the host computes once. */
+const Size *gpu_slot_bytes(const GpuKernel *k)
+{
+    const Size *bytes = size_const(k->cx, 0);
+    FOR_EACH (slot, k->slots)
+        if (slot->elements)
+            bytes = size_add(bytes, size_scale(slot->elements, dtype_bytes(slot->buffer->dtype)));
+    return bytes;
+}
+
+static Stmt *round_up(const LoopBuilder *b, Stmt *x, Stmt *power_of_two)
+{
+    Stmt *above = loop_binary(b, OP_ADD, x, gpu_with_int(b, OP_SUB, power_of_two, 1));
+    return loop_binary(b, OP_AND, above, loop_binary(b, OP_SUB, gpu_int(b, 0), power_of_two));
+}
+
+/* Several small groups reach shared memory together. They use different banks if their parts lie an
+ * odd number of steps apart, where a step is what one group touches at once. */
+static Stmt *part_length(const GpuKernel *k, const LoopBuilder *b, const Slot *slot)
+{
+    enum { ROW_OF_BANKS = 128 };
+    int each = dtype_bytes(slot->buffer->dtype);
+    Stmt *elements = loop_index(b, slot->elements);
+    if (k->is_solitary || size_is(slot->elements, 0))
+        return elements;
+    Stmt *vector = gpu_int(b, k->is_columnar ? 1 : SLOT_ALIGNMENT / each);
+    Stmt *step = loop_binary(b, OP_SHL, vector, k->shift);
+    Stmt *odd = loop_binary(b, OP_OR, round_up(b, elements, step), step);
+    return loop_select(b, gpu_with_int(b, OP_LT, step, ROW_OF_BANKS / each), odd,
+                       round_up(b, elements, vector));
+}
+
 const Size *gpu_lay_out_slots(GpuKernel *k, const LoopBuilder *host)
 {
     const Size *bytes = size_const(k->cx, 0);
     FOR_EACH (slot, k->slots) {
         if (!slot->elements)
             continue;
-        int each = dtype_bytes(slot->buffer->dtype), unit = SLOT_ALIGNMENT / each;
-        Stmt *above = loop_index(host, size_offset(slot->elements, unit - 1));
-        slot->elements = loop_size_of(k->cx, gpu_with_int(host, OP_AND, above, -unit));
+        slot->elements = loop_size_of(k->cx, part_length(k, host, slot));
         slot->offset = bytes;
-        bytes = size_add(bytes, size_scale(slot->elements, each));
+        Stmt *own = loop_index(host, size_scale(slot->elements, dtype_bytes(slot->buffer->dtype)));
+        bytes = size_add(bytes,
+                         loop_size_of(k->cx, round_up(host, own, gpu_int(host, SLOT_ALIGNMENT))));
     }
     return bytes;
 }

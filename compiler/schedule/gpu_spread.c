@@ -141,7 +141,7 @@ static Stmt *spread_on_lanes(const GpuKernel *k, const LoopBuilder *b, const Stm
 
 void gpu_spread(const GpuKernel *k, const LoopBuilder *b, Stmt *loop)
 {
-    Width w = k->options->optimize ? choose_width(b->cx, loop) : (Width){0};
+    Width w = k->options->optimize && !k->is_columnar ? choose_width(b->cx, loop) : (Width){0};
     Stmt *done = w.lanes ? spread_on_lanes(k, b, loop, &w) : gpu_int(b, 0);
     if (k->is_strip && k->options->optimize && gpu_spread_overlapped(k, b, loop, done))
         return;

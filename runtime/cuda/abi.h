@@ -12,6 +12,9 @@
 /* Of static shared memory, through which the warps of a block exchange totals. */
 enum { DSL_GPU_EXCHANGE_WORDS = 128 };
 
+/* A block's scratch is in shared memory on any GPU, if it has no more bytes than this. */
+enum { DSL_GPU_SURELY_SHARED = 32 << 10 };
+
 /* A check in a kernel. */
 typedef struct {
     int64_t status;
@@ -40,6 +43,9 @@ typedef void dsl_simulated_kernel(dsl_simulated_thread *thread, const uint64_t *
 void dsl_simulated_barrier(dsl_simulated_thread *thread, int64_t width);
 uint64_t dsl_simulated_shuffle(dsl_simulated_thread *thread, uint64_t value, int64_t distance,
                                int64_t width);
+/* Comes before each access to memory, for the trace. `site` numbers the kernel's instructions. */
+void dsl_simulated_access(dsl_simulated_thread *thread, const char *address, int64_t bytes,
+                          int64_t is_store, int64_t site);
 
 enum {
     /* After the kernel's own arguments the runtime adds these two, in this order. */

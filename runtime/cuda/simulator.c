@@ -5,6 +5,7 @@
  * others, so a missing barrier shows as a wrong result. New memory is poisoned. With
  * DSL_SIMULATOR_ORDER=reversed, blocks and threads take their turns from the last. */
 #include "cuda/driver.h"
+#include "cuda/traffic.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -43,6 +44,7 @@ typedef struct {
     bool is_reversed;
     Fibre *fibres, *running; /* they last as long as the host's thread */
     Place scheduler;
+    Traffic *traffic; /* NULL unless there is a trace */
 } Block;
 
 static _Thread_local Block block;
@@ -111,6 +113,23 @@ void dsl_simulated_barrier(dsl_simulated_thread *thread, int64_t width)
     dsl_simulated_shuffle(thread, 0, 0, width);
 }
 
+static bool lies_in(const char *address, const void *start, size_t bytes)
+{
+    return (uintptr_t)address - (uintptr_t)start < bytes;
+}
+
+void dsl_simulated_access(dsl_simulated_thread *thread, const char *address, int64_t bytes,
+                          int64_t is_store, int64_t site)
+{
+    if (!block.traffic)
+        return;
+    bool is_shared = lies_in(address, thread->shared, SHARED_BYTES) ||
+                     lies_in(address, thread->exchange, DSL_GPU_EXCHANGE_WORDS * sizeof(uint64_t));
+    dsl_traffic_add(block.traffic,
+                    (Touch){(uintptr_t)address, (uint32_t)site, (uint16_t)thread->thread,
+                            (uint8_t)bytes, is_store, .is_shared = is_shared});
+}
+
 /* Lets the run of threads that starts at `first` go on, if all that are left have arrived. */
 static bool try_to_release(Fibre *first, int64_t width)
 {
@@ -168,6 +187,8 @@ static bool run_grid(unsigned blocks, unsigned shared_bytes)
         }
         if (!run_block())
             return false;
+        if (block.traffic)
+            dsl_traffic_end_block(block.traffic);
     }
     return true;
 }
@@ -189,9 +210,14 @@ static int launch(void *function, unsigned blocks, unsigned blocks_y, unsigned b
     const char *order = getenv("DSL_SIMULATOR_ORDER");
     block = (Block){kernel, words, (int)threads, order && strcmp(order, "reversed") == 0,
                     .fibres = block.fibres ? block.fibres : calloc(MOST_THREADS, sizeof(Fibre))};
-    if (getenv("DSL_SIMULATOR_TRACE"))
-        fprintf(stderr, "launch %s: %u x %u\n", kernel->name, blocks, threads);
+    Traffic traffic = {0};
+    block.traffic = getenv("DSL_SIMULATOR_TRACE") ? &traffic : NULL;
     bool ran = block.fibres && run_grid(blocks, shared_bytes);
+    if (block.traffic) {
+        fprintf(stderr, "launch %s: %u x %u", kernel->name, blocks, threads);
+        dsl_traffic_end_launch(&traffic);
+    }
+    block.traffic = NULL;
     return ran ? 0 : ERROR_LAUNCH_FAILED;
 }
 

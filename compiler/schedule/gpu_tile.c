@@ -1,0 +1,151 @@
+/* One tile of a matrix product, by a whole block. The block copies a shallow panel of each operand
+ * to shared memory, and each thread adds that much depth to a square of the tile in its registers.
+ *
+ * A square's rows are a quarter of the tile apart, as are its columns, so that adjacent threads
+ * store adjacent elements. The panels are in an order that makes each side of a square one load. */
+#include "schedule/gpu.h"
+
+enum {
+    SIDE = 4,
+    ACROSS = GPU_TILE / SIDE, /* threads along each axis of the tile */
+    THREADS = ACROSS * ACROSS,
+    DEPTH = 16,
+    PITCH = GPU_TILE + SIDE, /* between a panel's lines, so that they start in different banks */
+    PANEL = DEPTH * PITCH,
+};
+
+_Static_assert(THREADS == 1 << GPU_BLOCK_SHIFT, "a tile is a block's work");
+
+typedef struct {
+    const GpuKernel *kernel;
+    const Stmt *product;
+    const Size *positions[2]; /* of the thread's first row, and its first column */
+    Access totals;
+} Tile;
+
+static const Size *number(const LoopBuilder *b, Stmt *x, OpKind op, int64_t y)
+{
+    return gpu_count(b->cx, gpu_with_int(b, op, x, y));
+}
+
+static Access panel_element(const Tile *t, int side, const Size *line, const Size *position)
+{
+    return gpu_element(t->kernel->panels,
+                       size_offset(size_add(size_scale(line, PITCH), position), side * PANEL));
+}
+
+/* Adjacent threads follow the operand's memory. What lies beyond its edges is zero. */
+static void copy_panel(const Tile *t, const LoopBuilder *b, int side, const Size *done)
+{
+    const Product *p = t->product->product;
+    const Size *zero = size_const(b->cx, 0);
+    bool runs_deep = size_is(p->strides[side][side ? 1 : 2], 1);
+    int run = runs_deep ? DEPTH : GPU_TILE;
+    const Size *fast = number(b, t->kernel->member, OP_AND, run - 1);
+    const Size *slow = number(b, t->kernel->member, OP_SHR, __builtin_ctz((unsigned)run));
+    Access values = loop_temporary(b, t->product->dtype, &(Shape){1, {size_const(b->cx, SIDE)}});
+    loop_fill(b, &values, (Scalar){0});
+    for (int stores = 0; stores < 2; stores++) {
+        for (int i = 0; i < SIDE; i++) {
+            const Size *further = size_offset(slow, i * THREADS / run);
+            const Size *line = runs_deep ? fast : further, *at = runs_deep ? further : fast;
+            const Size *k = size_add(done, line);
+            Access value = place_at(&values, size_const(b->cx, i));
+            if (stores) {
+                Stmt *index = loop_index(b, at);
+                Access element =
+                    panel_element(t, side, line,
+                                  size_add(size_scale(number(b, index, OP_AND, ACROSS - 1), SIDE),
+                                           number(b, index, OP_SHR, __builtin_ctz(ACROSS))));
+                loop_store(b, &element, loop_load(b, &value));
+                continue;
+            }
+            Stmt *exists = loop_open_if(
+                b, loop_binary(b, OP_AND, loop_on_sizes(b, OP_LT, at, p->extents[1 + side]),
+                               loop_on_sizes(b, OP_LT, k, p->extents[3])));
+            LoopBuilder then = loop_inside(b, exists, 0);
+            Access element =
+                gpu_matrix_element(t->product, side, zero, side ? k : at, side ? at : k);
+            loop_store(&then, &value, loop_load(&then, &element));
+            loop_append(b, exists);
+        }
+    }
+}
+
+static Access load_side(const Tile *t, const LoopBuilder *b, int side, int line)
+{
+    Access values = loop_temporary(b, t->product->dtype, &(Shape){1, {size_const(b->cx, SIDE)}});
+    int lanes = gpu_lanes_for(t->product->dtype);
+    for (int done = 0; done < SIDE; done += lanes) {
+        Stmt *vector = gpu_open_vector(b, lanes);
+        LoopBuilder inside = loop_inside(b, vector, 0);
+        const Size *at = size_offset(vector->loop->counter->size, done);
+        Access value = place_at(&values, at);
+        Access element = panel_element(t, side, size_const(b->cx, line),
+                                       size_add(size_scale(t->positions[side], SIDE), at));
+        loop_store(&inside, &value, loop_load(&inside, &element));
+        loop_append(b, vector);
+    }
+    return values;
+}
+
+static Stmt *load_at(const LoopBuilder *b, const Access *values, int index)
+{
+    Access element = place_at(values, size_const(b->cx, index));
+    return loop_load(b, &element);
+}
+
+static void add_line(const Tile *t, const LoopBuilder *b, int line)
+{
+    Access left = load_side(t, b, 0, line), right = load_side(t, b, 1, line);
+    for (int i = 0; i < SIDE * SIDE; i++) {
+        Access total = place_at(&t->totals, size_const(b->cx, i));
+        Stmt *factor = load_at(b, &left, i / SIDE);
+        loop_combine(b, &total, OP_FMA, STMTS(factor, load_at(b, &right, i % SIDE)));
+    }
+}
+
+static void write_square(const Tile *t, const LoopBuilder *b)
+{
+    const Size *const *extents = t->product->product->extents;
+    for (int i = 0; i < SIDE * SIDE; i++) {
+        const Size *row = size_offset(t->positions[0], i / SIDE * ACROSS);
+        const Size *column = size_offset(t->positions[1], i % SIDE * ACROSS);
+        Stmt *exists =
+            loop_open_if(b, loop_binary(b, OP_AND, loop_on_sizes(b, OP_LT, row, extents[1]),
+                                        loop_on_sizes(b, OP_LT, column, extents[2])));
+        LoopBuilder then = loop_inside(b, exists, 0);
+        gpu_write_product(&then, t->product, size_const(b->cx, 0), row, column,
+                          load_at(&then, &t->totals, i));
+        loop_append(b, exists);
+    }
+}
+
+void gpu_make_room_for_tile(GpuKernel *k, const Stmt *product)
+{
+    k->panels = loop_buffer(k->cx, (Buffer){.dtype = product->dtype});
+    gpu_add_slot(k, k->panels, size_const(k->cx, 2 * PANEL));
+}
+
+void gpu_multiply_tile(const GpuKernel *k, const LoopBuilder *b, const Stmt *product)
+{
+    Context *cx = b->cx;
+    Tile t = {k,
+              product,
+              {number(b, k->member, OP_SHR, __builtin_ctz(ACROSS)),
+               number(b, k->member, OP_AND, ACROSS - 1)},
+              loop_temporary(b, product->dtype, &(Shape){1, {size_const(cx, SIDE * SIDE)}})};
+    loop_fill(b, &t.totals, (Scalar){0});
+    const Size *count = size_ceildiv(product->product->extents[3], size_const(cx, DEPTH));
+    Stmt *panels = loop_open_for(b, size_const(cx, 0), count, NULL);
+    panels->loop->stays_rolled = true;
+    LoopBuilder inside = loop_inside(b, panels, 0);
+    for (int side = 0; side < 2; side++)
+        copy_panel(&t, &inside, side, size_scale(panels->loop->counter->size, DEPTH));
+    gpu_effect(&inside, GPU_BARRIER, STMTS(gpu_int(b, THREADS)));
+    for (int line = 0; line < DEPTH; line++)
+        add_line(&t, &inside, line);
+    gpu_effect(&inside, GPU_BARRIER, STMTS(gpu_int(b, THREADS)));
+    loop_append(b, panels);
+    write_square(&t, b);
+}
