@@ -41,6 +41,15 @@ def test_random_programs():
     assert done.returncode == 0, done.stdout + done.stderr
 
 
+def test_a_private_array_of_vectors_keeps_its_alignment(dslc):
+    source = """
+        import numpy as np
+        def main(totals: f64[3], x: u32[m]):
+            np.add.at(totals, x % 3, x)
+    """
+    assert dslc.build(source, "-O1", *SIMULATED)([0, 0, 0], [3, 4, 6, 8])[0].tolist() == [9, 4, 8]
+
+
 def test_workloads():
     options = ["workloads", "--size", "tiny", "--build=--gpu simulator"]
     done = execute(sys.executable, ROOT / "tests/bench/compare.py", *options)

@@ -44,7 +44,7 @@ LLVMValueRef emit_local(const Emitter *e, const Buffer *buffer, int copies)
     LLVMTypeRef element = l_vector_of(l_memory_type(e, buffer->dtype), copies);
     LLVMValueRef slot = l_alloca(
         e, buffer->elements == 1 ? element : LLVMArrayType2(element, (uint64_t)buffer->elements));
-    if (e->kernel)
+    if (e->kernel && LLVMGetAlignment(slot) < 16)
         LLVMSetAlignment(slot, 16); /* for aligned lanes */
     return slot;
 }

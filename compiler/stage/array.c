@@ -100,8 +100,9 @@ bool array_is_contiguous(const Object *array)
 
 const Frozen *array_frozen(const Object *array)
 {
-    static const Frozen broadcast = {"this array is a broadcast view, which is read-only",
-                                     "update a .copy() of it"};
+    static const Frozen broadcast = {.message =
+                                         "this array is a broadcast view, which is read-only",
+                                     .hint = "update a .copy() of it"};
     for (const View *view = array->view; view; view = view->base)
         if (view->kind == VIEW_BROADCAST)
             return &broadcast;
@@ -171,11 +172,12 @@ static Value *write_view(Builder *b, Value *stored, const View *view, Value *par
 
 void array_write(Stager *st, const Object *array, Value *value, bool accumulate)
 {
-    static const Frozen global = {"this array belongs to the module, and is read-only in an entry",
-                                  "update a .copy() of it, or pass it as a parameter"};
+    static const Frozen global = {
+        .message = "this array belongs to the module, and is read-only in an entry",
+        .hint = "update a .copy() of it, or pass it as a parameter"};
     const Frozen *frozen = array->cell->birth < 0 && st->clock >= 0 ? &global : array_frozen(array);
     if (frozen)
-        refuse(st, "read-only", frozen->hint, "%s", frozen->message);
+        refuse_frozen(st, frozen);
     Value *stored = storage_value(st, cell_read(st, array->cell));
     stored = write_view(&st->at.b, stored, array->view, value, accumulate);
     cell_update(st, array->cell, storage_content(st, stored));

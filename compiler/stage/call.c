@@ -219,7 +219,10 @@ Object *call_object(Stager *st, Object *callee, Arguments arguments)
             arguments = with_leading(st, OBJECTS(callee), arguments);
         return call_native(st, &callee->class->constructor, arguments);
     }
-    refuse(st, "type", callee->kind == OBJ_ARRAY ? "to index an array, use square brackets" : NULL,
+    refuse(st, "type",
+           has_cell(callee)
+               ? "to index it, use square brackets"
+               : "if it is an attribute such as .shape or .size, leave out the parentheses",
            "%s cannot be called", object_description(st, callee));
 }
 

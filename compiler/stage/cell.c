@@ -76,10 +76,16 @@ static void follow(Stager *st, const Sharer *sharer, Cell *leader, const Object 
     cell->content = follower;
 }
 
+void refuse_frozen(Stager *st, const Frozen *frozen)
+{
+    refuse(st, frozen->is_for_want_of_identity ? "alias" : "read-only", frozen->hint, "%s",
+           frozen->message);
+}
+
 void cell_update(Stager *st, Cell *cell, Object *content)
 {
     if (cell->frozen)
-        refuse(st, "read-only", cell->frozen->hint, "%s", cell->frozen->message);
+        refuse_frozen(st, cell->frozen);
     const Object *before = cell->content;
     cell_set(st, cell, content);
     for (const Sharer *sharer = cell->sharers; sharer; sharer = sharer->next) {
@@ -114,12 +120,12 @@ void cell_share(Stager *st, Cell *fresh, Cell *source)
     cell_link(st, fresh, source, NULL);
 }
 
-bool cell_may_share(const Cell *a, const Cell *b)
+const Sharer *cell_sharer(const Cell *a, const Cell *b)
 {
     for (const Sharer *sharer = a->sharers; sharer; sharer = sharer->next)
         if (sharer->cell == b)
-            return true;
-    return a == b;
+            return sharer;
+    return NULL;
 }
 
 Object *object_poison(Stager *st, Diagnostic *refusal)

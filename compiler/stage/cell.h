@@ -16,6 +16,7 @@ typedef struct Sharer {
 /* Why a cell may not be updated in place. */
 typedef struct {
     const char *message, *hint;
+    bool is_for_want_of_identity; /* so that tracking identities may lift it */
 } Frozen;
 
 struct Cell {
@@ -43,6 +44,7 @@ Cell *cell_new(Stager *st, Object *content);
 Object *cell_read(Stager *st, const Cell *cell);
 /* Rebinds a variable, or installs a merged state. */
 void cell_set(Stager *st, Cell *cell, Object *content);
+_Noreturn void refuse_frozen(Stager *st, const Frozen *frozen);
 /* Updates an array, list or dict in place. */
 void cell_update(Stager *st, Cell *cell, Object *content);
 
@@ -50,7 +52,8 @@ void cell_update(Stager *st, Cell *cell, Object *content);
 void cell_link(Stager *st, Cell *a, Cell *b, Value *is_same);
 /* Makes a new cell a sharer of `source` and of its sharers. */
 void cell_share(Stager *st, Cell *fresh, Cell *source);
-bool cell_may_share(const Cell *a, const Cell *b);
+/* `b` among the sharers of `a`, or NULL. */
+const Sharer *cell_sharer(const Cell *a, const Cell *b);
 
 /* With no origin, the refusal is reported where the poison is read. */
 Object *object_poison(Stager *st, Diagnostic *refusal);

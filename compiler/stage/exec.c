@@ -19,8 +19,7 @@
 
 void assign_name(Stager *st, const char *name, Object *value)
 {
-    bool has_cell = value->kind == OBJ_ARRAY || value->kind == OBJ_LIST || value->kind == OBJ_DICT;
-    if (has_cell && !value->cell->name && !st->at.frame->module->is_library)
+    if (has_cell(value) && !value->cell->name && !st->at.frame->module->is_library)
         value->cell->name = name;
     cell_set(st, frame_variable(st->at.frame, name), value);
 }

@@ -255,6 +255,12 @@ static const char *conflict_hint(const Widening *w, const Form *a, const Form *b
         return "join parts of unlike shapes as you go, with np.concatenate";
     if (numeric)
         return "give it one rank on every path; start a sum of arrays from np.zeros";
+    if (a->kind == FORM_ENTRIES && b->kind == FORM_ENTRIES)
+        return "give the dict the same keys, in the same order, on every path";
+    if (a->kind == FORM_FIXED && b->kind == FORM_FIXED)
+        return is_callable(a->sample)
+                   ? "call each function inside its own branch"
+                   : "keep an integer or a bool instead, and test that where it is needed";
     return "only numbers, arrays, and containers of one layout can depend on run-time values";
 }
 

@@ -80,8 +80,9 @@ static Object *intrinsic_copy(Stager *st, Object *const arg[])
 
 static Object *intrinsic_shared(Stager *st, Object *const arg[])
 {
-    static const Frozen frozen = {"this array is a view of another, and is read-only",
-                                  "update a .copy() of it, or the array that it comes from"};
+    static const Frozen frozen = {.message = "this array is a view of another, and is read-only",
+                                  .hint =
+                                      "update a .copy() of it, or the array that it comes from"};
     Object *view = object_tensor(st, value_of(st, arg[0]));
     if (view->kind == OBJ_ARRAY && arg[1]->kind == OBJ_ARRAY) {
         view->cell->frozen = &frozen;

@@ -1,5 +1,6 @@
 #include "stage/list.h"
 
+#include "stage/branch.h"
 #include "stage/broadcast.h"
 #include "stage/convert.h"
 #include "stage/index.h"
@@ -116,8 +117,10 @@ static Values sliced_columns(Stager *st, const Rows *rows, WindowAxis along)
 static Object *row_at(Stager *st, const Rows *rows, const Size *position)
 {
     static const Frozen frozen = {
-        "this is an item of a list that is indexed or grown at run time, so it is read-only",
-        "keep the items in one array, made with np.zeros or np.array, or update a .copy()"};
+        .message =
+            "this is an item of a list that is indexed or grown at run time, so it is read-only",
+        .hint = "keep the items in one array, made with np.zeros or np.array, or update a .copy()",
+        .is_for_want_of_identity = true};
     cell_read(st, rows->guard);
     if (rows->row->kind == FORM_DEAD)
         fault(st, FAULT_INDEX, "the list is empty", NO_VALUES);
@@ -143,6 +146,36 @@ Objects list_items(Stager *st, Object *list)
     return objects_concat(st->cx, items, content->items);
 }
 
+/* One of the items from `first` on. */
+typedef struct {
+    Objects items;
+    const Size *position;
+    int first;
+} Pick;
+
+static Object *picked(Stager *st, void *state, bool is_first)
+{
+    Pick pick = *(Pick *)state;
+    if (is_first)
+        return pick.items.at[pick.first];
+    pick.first++;
+    Value *is_next = pick.first == pick.items.count - 1
+                         ? ir_bool(&st->at.b, true)
+                         : sizes_equal(st, pick.position, size_const(st->cx, pick.first));
+    return branch_value(st, is_next, picked, &pick);
+}
+
+/* Branches can choose among a few arrays, as in buffers[t % 2], and keep track of which it is. */
+static bool is_few_arrays(Stager *st, const Object *content)
+{
+    enum { FEW = 8 };
+    bool is_few = st->tracks_identity && !content->rows && content->items.count &&
+                  content->items.count <= FEW;
+    FOR_EACH (item, content->items)
+        is_few &= item->kind == OBJ_ARRAY;
+    return is_few;
+}
+
 Object *list_at(Stager *st, Object *sequence, const Size *position)
 {
     Object *content = sequence->kind == OBJ_LIST ? cell_read(st, sequence->cell) : sequence;
@@ -164,6 +197,8 @@ Object *list_at(Stager *st, Object *sequence, const Size *position)
                    "numbers, or arrays of one shape",
                    object_type_name(sequence));
     }
+    if (is_few_arrays(st, content))
+        return picked(st, &(Pick){content->items, position, -1}, false);
     return row_at(st, list_rows(st, list), position);
 }
 
@@ -335,10 +370,18 @@ Entries dict_entries(Stager *st, Object *dict)
     return entries;
 }
 
+const char *dict_key(Stager *st, Object *key)
+{
+    if (is_numeric(key) || key->kind == OBJ_TUPLE)
+        refuse(st, "type", "to look things up by number, index an array or a list",
+               "a key of a dict must be a string, not %s", object_description(st, key));
+    return expect_string(st, key, "a key of a dict");
+}
+
 Object *dict_get(Stager *st, Object *dict, Object *key)
 {
     Entries entries = dict_entries(st, dict);
-    const char *name = expect_string(st, key, "a key of a dict");
+    const char *name = dict_key(st, key);
     Object *value = entries_get(&entries, name);
     if (!value)
         refuse(st, "unknown-key", near_miss_hint(st->cx, name, entries.keys),

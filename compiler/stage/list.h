@@ -40,6 +40,7 @@ void list_store(Stager *st, Object *list, Object *index, Object *value);
 /* The entries are copied. */
 Object *dict_content(Stager *st, Entries entries);
 Entries dict_entries(Stager *st, Object *dict);
+const char *dict_key(Stager *st, Object *key);
 Object *dict_get(Stager *st, Object *dict, Object *key);
 void dict_set(Stager *st, Object *dict, const char *key, Object *value);
 void dict_update(Stager *st, Object *dict, Entries entries);

@@ -184,6 +184,11 @@ bool is_sequence(const Object *object)
     return object->kind == OBJ_TUPLE || object->kind == OBJ_LIST;
 }
 
+bool has_cell(const Object *object)
+{
+    return object->kind == OBJ_ARRAY || object->kind == OBJ_LIST || object->kind == OBJ_DICT;
+}
+
 bool is_callable(const Object *object)
 {
     ObjectKind kind = object->kind;

@@ -170,6 +170,8 @@ bool is_constant_number(const Object *object);
 bool is_none(const Object *object);
 /* A tuple or list. */
 bool is_sequence(const Object *object);
+/* An array, list or dict. */
+bool has_cell(const Object *object);
 bool is_callable(const Object *object);
 
 /* The position of `key`, or -1. */

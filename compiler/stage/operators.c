@@ -27,7 +27,7 @@ static _Noreturn void refuse_operands(Stager *st, AstOperator op, Object *a, Obj
         hint = "to put values in a string, write an f-string";
     else if ((is_sequence(a) && is_numeric(b)) || (is_numeric(a) && is_sequence(b)))
         hint = "for arithmetic on each item, convert it with np.array";
-    else if (a->kind == OBJ_FUNCTION || b->kind == OBJ_FUNCTION)
+    else if (is_callable(a) || is_callable(b))
         hint = "to call a function, add parentheses";
     refuse(st, "type", hint, "`%s` does not apply to %s and %s", ast_operator_spelling(op),
            object_description(st, a), object_description(st, b));
@@ -35,14 +35,10 @@ static _Noreturn void refuse_operands(Stager *st, AstOperator op, Object *a, Obj
 
 /* ---- Identity, equality and order ---- */
 
-static bool is_same_object(Stager *st, Object *a, Object *b)
+static bool is_same_object(Object *a, Object *b)
 {
-    bool is_mutable = a->kind == OBJ_ARRAY || a->kind == OBJ_LIST || a->kind == OBJ_DICT;
     if (a == b || a->kind != b->kind)
         return a == b;
-    if (is_mutable && a->cell != b->cell && cell_may_share(a->cell, b->cell))
-        refuse(st, "not-constant", "keep a flag that says which it is",
-               "whether these are one object depends on run-time values");
     switch ((int)a->kind) {
     case OBJ_ELLIPSIS: return true;
     case OBJ_DTYPE: return a->dtype == b->dtype;
@@ -53,6 +49,16 @@ static bool is_same_object(Stager *st, Object *a, Object *b)
     case OBJ_STRING: return string_equal(a->text, b->text);
     default: return false;
     }
+}
+
+/* For two arrays, lists or dicts that a merge has made sharers. */
+static Object *is_same_cell(Stager *st, Object *a, Object *b)
+{
+    Value *is_same = cell_sharer(a->cell, b->cell)->is_same;
+    if (!is_same || a->view || b->view)
+        refuse(st, "alias", "keep a flag that says which it is",
+               "whether these are one object depends on run-time values");
+    return object_number(st, is_same);
 }
 
 static bool is_python_bool(Stager *st, Object *object)
@@ -69,8 +75,12 @@ static Object *identical(Stager *st, AstOperator op, Object *a, Object *b)
         return identical(st, op, b, a);
     else if (is_python_bool(st, a) && is_python_bool(st, b))
         same = operate(st, AST_OP_EQUAL, a, b);
+    else if (a->kind == OBJ_OPTIONAL || b->kind == OBJ_OPTIONAL)
+        return identical(st, op, present(st, a), present(st, b));
+    else if (has_cell(a) && a->kind == b->kind && cell_sharer(a->cell, b->cell))
+        same = is_same_cell(st, a, b);
     else
-        same = object_bool(st, is_same_object(st, present(st, a), present(st, b)));
+        same = object_bool(st, is_same_object(a, b));
     return op == AST_OP_IS || op == AST_OP_EQUAL ? same : negated(st, same);
 }
 
@@ -355,7 +365,7 @@ void subscript_store(Stager *st, Object *object, Object *index, Object *value)
         Selection selection = selection_new(st, object, index);
         selection_store(st, &selection, present(st, value));
     } else if (object->kind == OBJ_DICT) {
-        dict_set(st, object, expect_string(st, index, "a key of a dict"), value);
+        dict_set(st, object, dict_key(st, index), value);
     } else if (object->kind == OBJ_LIST) {
         list_store(st, object, index, value);
     } else {

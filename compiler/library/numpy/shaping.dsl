@@ -12,7 +12,6 @@ from numpy.arguments import (
     choose,
     elements,
     equals,
-    is_unit,
     positions,
     product,
     replaced,
@@ -124,9 +123,9 @@ def expand_dims(a, axis):
 def squeeze(a, axis=None):
     a = ir.asarray(a)
     if axis is None:
-        axes = [k for k, size in enumerate(a.shape) if is_unit(size)]
-        for size in a.shape:
-            if not is_unit(size):
+        axes = [k for k, size in enumerate(a.shape) if ir.known(size <= 1) and not ir.known(size == 0)]
+        for k, size in enumerate(a.shape):
+            if k not in axes:
                 ir.check(
                     size != 1,
                     ValueError,
