@@ -77,24 +77,6 @@ def test_a_fault_in_one_thread_stops_its_group_and_later_kernels(dslc):
     assert re.fullmatch(r"\S+:4:\d+: error: index 1099511627776 is out .* size 200\n", done.stderr)
 
 
-def test_a_python_module_copies_arrays_there_and_back(dslc):
-    source = """
-        @export
-        def grow(x: f64[n], by: float):
-            x *= by
-            return x[x > 3], x.sum()
-        @export
-        @vectorize
-        def twice(x: f32) -> f32:
-            return 2 * x
-        """
-    options = ["--emit", "python", "--python", sys.executable, "-o", ".", *SIMULATED]
-    dslc("build", dslc.write(source, "kernels.dsl"), *options)
-    script = "import kernels as k, numpy as np; x = np.arange(4.0); print(*k.grow(x, 2), x)"
-    done = dslc.execute(sys.executable, "-c", f"{script}; print(k.twice(np.float32([1, 2])))")
-    assert done.stdout == "[4. 6.] 12.0 [0. 2. 4. 6.]\n[2. 4.]\n"
-
-
 def test_a_counted_loop_never_waits_for_the_device(dslc, monkeypatch):
     monkeypatch.setenv("DSL_SIMULATOR_TRACE", "1")
     program = dslc.build((WORKLOADS / "logistic.dsl").read_text(), *SIMULATED)

@@ -1,6 +1,7 @@
 /* The binding is compiled from source for each module, so it suits any Python and any NumPy. */
 #include "driver/python.h"
 
+#include "core/module.h"
 #include "driver/link.h"
 #include "driver/pipeline.h"
 #include "driver/scratch.h"
@@ -102,19 +103,63 @@ static Strings ask_interpreter(Context *cx, const char *python)
     return lines;
 }
 
-/* They follow the user's entries, and the binding keeps them to itself. */
-static Program with_scans(Context *cx, const Options *options, const Program *program)
+static bool has_dtype(const Program *program, DType dtype, bool is_written)
 {
-    Program scans = {0}, all = *program;
     FOR_EACH (entry, program->entries) {
-        Entry *scan = options->target == TARGET_CPU ? python_scan(cx, entry) : NULL;
-        if (scan)
-            vec_push(cx, &scans.entries, scan);
+        for (int i = 0; i < entry_value_count(entry); i++) {
+            bool is_result = i >= entry->params.count;
+            bool counts = is_written ? is_result || entry->params.at[i].is_updated
+                                     : !is_result && entry_value(entry, i)->shape.rank > 0;
+            if (counts && entry_value(entry, i)->dtype == dtype)
+                return true;
+        }
     }
-    pipeline_optimize(cx, options, &scans);
-    FOR_EACH (scan, scans.entries)
-        vec_push(cx, &all.entries, scan);
+    return false;
+}
+
+/* The kernels of runtime/python/layouts.dsl, for each conversion that a call may make. */
+static void add_layout_kernels(Context *cx, const Program *program, Program *added)
+{
+    StageOptions staging = {file_of_runtime(cx, "python/layouts.dsl"), .on_gpu = true};
+    const Program *kernels = stage_program(cx, &staging);
+    FOR_EACH (kernel, kernels->entries) {
+        DType given = entry_value(kernel, 0)->dtype, declared = entry_value(kernel, 3)->dtype;
+        kernel->name = string_printf(cx, ".%s", kernel->name);
+        if (has_dtype(program, declared, kernel->params.at[0].is_updated) &&
+            (dtype_is_float(declared) || dsl_casts_safely((dsl_dtype)given, (dsl_dtype)declared)))
+            vec_push(cx, &added->entries, kernel);
+    }
+}
+
+/* They follow the user's entries, and have a dot in their names. */
+static Program with_private_entries(Context *cx, const Options *options, const Program *program)
+{
+    Program added = {0}, all = *program;
+    FOR_EACH (entry, program->entries) {
+        Entry *scan = python_scan(cx, entry);
+        if (scan)
+            vec_push(cx, &added.entries, scan);
+    }
+    if (options->target != TARGET_CPU)
+        add_layout_kernels(cx, program, &added);
+    pipeline_optimize(cx, options, &added);
+    FOR_EACH (entry, added.entries)
+        vec_push(cx, &all.entries, entry);
     return all;
+}
+
+/* The binding as one unit, so that Python's and NumPy's headers are read once. */
+static const char *binding_source(Context *cx, const Options *options)
+{
+    Strings files = STRINGS("module", "convert", "call", "function", "ufunc");
+    strings_append(cx, &files,
+                   options->target == TARGET_CPU
+                       ? STRINGS("host")
+                       : STRINGS("device_array", "device_borrow", "device_call", "device_ufunc"));
+    Text source = {0};
+    FOR_EACH (file, files)
+        text_printf(cx, &source, "#include \"python/%s.c\"\n", file);
+    return scratch_file(cx, "binding.c", source);
 }
 
 Outputs python_outputs(Context *cx, const Options *options, Program *program)
@@ -132,9 +177,8 @@ Outputs python_outputs(Context *cx, const Options *options, Program *program)
         STRINGS("-O2", "-DNDEBUG", "-fvisibility=hidden", "-I", file_of_runtime(cx, "."),
                 string_printf(cx, "-DMODULE_INIT=PyInit_%s", name), "-isystem", answer.at[1],
                 "-isystem", answer.at[2], "-isystem", answer.at[3]);
-    FOR_EACH (source, STRINGS("module", "convert", "function", "ufunc"))
-        vec_push(cx, &arguments, file_of_runtime(cx, string_printf(cx, "python/%s.c", source)));
-    Program compiled = with_scans(cx, options, program);
+    vec_push(cx, &arguments, binding_source(cx, options));
+    Program compiled = with_private_entries(cx, options, program);
     Objects objects = pipeline_objects(cx, options, &compiled, THROUGH_DESCRIPTOR);
     Text library = file_read(cx, link_plugin(cx, options, objects, arguments));
 
@@ -142,7 +186,8 @@ Outputs python_outputs(Context *cx, const Options *options, Program *program)
     const char *stem = string_printf(cx, "%s/%s", options->output, name);
     Outputs outputs = {0};
     vec_push(cx, &outputs,
-             (Output){string_printf(cx, "%s.pyi", stem), python_stubs(cx, program), false});
+             (Output){string_printf(cx, "%s.pyi", stem),
+                      python_stubs(cx, program, options->target != TARGET_CPU), false});
     vec_push(cx, &outputs, (Output){string_printf(cx, "%s%s", stem, answer.at[0]), library, true});
     return outputs;
 }

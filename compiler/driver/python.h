@@ -12,4 +12,4 @@ Outputs python_outputs(Context *cx, const Options *options, Program *program);
 Entry *python_scan(Context *cx, const Entry *ufunc);
 
 /* The text of the .pyi file. */
-Text python_stubs(Context *cx, const Program *program);
+Text python_stubs(Context *cx, const Program *program, bool on_gpu);

@@ -6,6 +6,9 @@
 
 #include <ctype.h>
 
+static const char IMPORTS[] =
+    "import typing as _typing\n\nimport numpy as _np\nimport numpy.typing as _npt\n";
+
 static const char *number_type(DType dtype)
 {
     return dtype == DT_BOOL ? "bool" : dtype_is_float(dtype) ? "float" : "int";
@@ -19,24 +22,27 @@ static const char *scalar_type(Context *cx, DType dtype)
                          number_type(dtype), 8 * dtype_bytes(dtype));
 }
 
-static const char *leaf_type(Context *cx, const dsl_result *result)
+static const char *leaf_type(Context *cx, const dsl_result *result, bool on_gpu)
 {
-    if (result->rank > 0)
-        return string_printf(cx, "_npt.NDArray[%s]", scalar_type(cx, result->dtype));
-    return result->is_python_number ? number_type(result->dtype) : scalar_type(cx, result->dtype);
+    if (result->is_python_number && result->rank == 0)
+        return number_type(result->dtype);
+    const char *type = scalar_type(cx, result->dtype);
+    return string_printf(cx, result->rank > 0 ? "_npt.NDArray[%s]%s" : "%s%s", type,
+                         on_gpu ? " | DeviceArray" : "");
 }
 
-static const char *tree_type(Context *cx, const dsl_tree *tree, const dsl_result **next_leaf)
+static const char *tree_type(Context *cx, const dsl_tree *tree, const dsl_result **next_leaf,
+                             bool on_gpu)
 {
     Strings items = {0}, distinct = {0};
     for (int i = 0; i < tree->child_count; i++) {
-        vec_push(cx, &items, tree_type(cx, &tree->children[i], next_leaf));
+        vec_push(cx, &items, tree_type(cx, &tree->children[i], next_leaf, on_gpu));
         strings_add_distinct(cx, &distinct, vec_last(items));
     }
     const char *item = distinct.count == 1 ? distinct.at[0] : "_typing.Any";
     switch ((dsl_tree_kind)tree->kind) {
     case DSL_TREE_NONE: return "None";
-    case DSL_TREE_LEAF: return leaf_type(cx, (*next_leaf)++);
+    case DSL_TREE_LEAF: return leaf_type(cx, (*next_leaf)++, on_gpu);
     case DSL_TREE_TUPLE:
         return string_printf(cx, "tuple[%s]", items.count ? strings_join(cx, items, ", ") : "()");
     case DSL_TREE_LIST: return string_printf(cx, "list[%s]", item);
@@ -66,7 +72,19 @@ static void write_docstring(Context *cx, Text *out, const char *indent, const ch
     text_printf(cx, out, "\"\"\"\n\n");
 }
 
-static void write_function(Context *cx, Text *out, const dsl_entry *entry)
+static void add_gpu_keywords(Context *cx, const dsl_entry *entry, Strings *parameters)
+{
+    bool takes_out = !dsl_has_parameter(entry, "out"),
+         takes_stream = !dsl_has_parameter(entry, "stream");
+    if (takes_out || takes_stream)
+        vec_push(cx, parameters, "*");
+    if (takes_out)
+        vec_push(cx, parameters, "out: _Out | tuple[_Out, ...] = ...");
+    if (takes_stream)
+        vec_push(cx, parameters, "stream: _Stream = ...");
+}
+
+static void write_function(Context *cx, Text *out, const dsl_entry *entry, bool on_gpu)
 {
     Strings parameters = {0}, results = {0};
     bool has_defaults = false;
@@ -75,33 +93,39 @@ static void write_function(Context *cx, Text *out, const dsl_entry *entry)
         Strings types = {0};
         for (int k = 0; k < entry->variant_count; k++)
             strings_add_distinct(cx, &types, parameter_type(cx, &entry->variants[k].parameters[i]));
+        if (on_gpu)
+            vec_push(cx, &types, "_OnDevice");
         has_defaults |= parameter->default_text != NULL;
         vec_push(cx, &parameters,
                  string_printf(cx, "%s: %s%s", parameter->name, strings_join(cx, types, " | "),
                                has_defaults ? " = ..." : ""));
     }
+    if (on_gpu)
+        add_gpu_keywords(cx, entry, &parameters);
     for (int k = 0; k < entry->variant_count; k++) {
         const dsl_result *leaf = entry->variants[k].results;
-        strings_add_distinct(cx, &results, tree_type(cx, entry->variants[k].result_tree, &leaf));
+        strings_add_distinct(cx, &results,
+                             tree_type(cx, entry->variants[k].result_tree, &leaf, on_gpu));
     }
     text_printf(cx, out, "def %s(%s) -> %s:\n", entry->name, strings_join(cx, parameters, ", "),
                 strings_join(cx, results, " | "));
 }
 
-Text python_stubs(Context *cx, const Program *program)
+Text python_stubs(Context *cx, const Program *program, bool on_gpu)
 {
     const dsl_module *module = describe_program(cx, program);
     Text out = {0};
     if (module->doc)
         write_docstring(cx, &out, "", module->doc);
-    text_printf(cx, &out,
-                "import typing as _typing\n\nimport numpy as _np\nimport numpy.typing as _npt\n\n");
+    Text declarations =
+        on_gpu ? file_read(cx, file_of_runtime(cx, "python/device.pyi")) : (Text){0};
+    text_printf(cx, &out, "%s\n", on_gpu ? text_string(&declarations) : IMPORTS);
     for (const dsl_entry *entry = module->entries; entry < module->entries + module->entry_count;
          entry++) {
         if (entry->ufunc_signature)
-            text_printf(cx, &out, "%s: _np.ufunc\n", entry->name);
+            text_printf(cx, &out, "%s: %s\n", entry->name, on_gpu ? "_Ufunc" : "_np.ufunc");
         else
-            write_function(cx, &out, entry);
+            write_function(cx, &out, entry, on_gpu);
         write_docstring(cx, &out, entry->ufunc_signature ? "" : "    ",
                         entry->doc ? string_printf(cx, "%s\n\n%s", entry->signature, entry->doc)
                                    : entry->signature);

@@ -4,6 +4,15 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+
+bool dsl_has_parameter(const dsl_entry *entry, const char *name)
+{
+    for (int64_t i = 0; i < entry->variants->parameter_count; i++)
+        if (strcmp(entry->variants->parameters[i].name, name) == 0)
+            return true;
+    return false;
+}
 
 static bool dtype_varies(const dsl_entry *entry, int64_t parameter)
 {

@@ -116,6 +116,8 @@ int dsl_dtype_bytes(dsl_dtype dtype);
 /* NumPy's can_cast(from, to, "safe"). */
 bool dsl_casts_safely(dsl_dtype from, dsl_dtype to);
 
+bool dsl_has_parameter(const dsl_entry *entry, const char *name);
+
 /* The element type of an argument that has none of its own: text, a default, a Python number. */
 enum { DSL_UNTYPED = -1 };
 

@@ -17,11 +17,11 @@ typedef int Gemm(void *handle, int transposes_a, int transposes_b, int m, int n,
 
 typedef struct Blas {
     void *handle; /* NULL if the library is not there */
-    int (*destroy)(void *handle);
+    int (*destroy)(void *handle), (*set_stream)(void *handle, void *stream);
     Gemm *gemm_f32, *gemm_f64;
 } Blas;
 
-static void open_blas(Blas *blas, void *stream)
+static void open_blas(Blas *blas)
 {
     static const char *const names[] = {"libcublas.so.13", "libcublas.so.12", "libcublas.so.11"};
     void *library = NULL;
@@ -30,13 +30,11 @@ static void open_blas(Blas *blas, void *stream)
     if (!library)
         return;
     int (*create)(void **) = dlsym(library, "cublasCreate_v2");
-    int (*set_stream)(void *, void *) = dlsym(library, "cublasSetStream_v2");
+    blas->set_stream = dlsym(library, "cublasSetStream_v2");
     blas->destroy = dlsym(library, "cublasDestroy_v2");
     blas->gemm_f32 = dlsym(library, "cublasSgemmStridedBatched");
     blas->gemm_f64 = dlsym(library, "cublasDgemmStridedBatched");
-    if (create(&blas->handle) == 0)
-        set_stream(blas->handle, stream);
-    else
+    if (create(&blas->handle) != 0)
         blas->handle = NULL;
 }
 
@@ -80,13 +78,14 @@ int dsl_gpu_product(dsl_worker *worker, const dsl_product *product, int64_t dtyp
         (double)p.batch * (double)p.m * (double)p.n * (double)p.k < LEAST_TERMS)
         return DSL_OK;
     if (!d->blas && (d->blas = calloc(1, sizeof *d->blas)))
-        open_blas(d->blas, d->stream);
+        open_blas(d->blas);
     if (!d->blas || !d->blas->handle)
         return DSL_OK;
 
     int failure = dsl_gpu_flush(d);
     if (failure)
         return failure;
+    d->blas->set_stream(d->blas->handle, d->stream);
     static const float singles[] = {0, 1};
     static const double doubles[] = {0, 1};
     bool is_single = dtype == DSL_F32, adds = p.flags & DSL_PRODUCT_ACCUMULATE;

@@ -52,6 +52,9 @@ int dsl_gpu_check(Device *device, int error, const char *what);
 void dsl_gpu_reset_blocks(Device *device, bool hand_over_results);
 /* Gives the driver the blocks that are not in use. */
 void dsl_gpu_release_blocks(Device *device);
+/* Gives a block a new owner, and returns its size; and takes it back, as free. */
+int64_t dsl_gpu_remove_block(Device *device, const void *data);
+void dsl_gpu_add_block(Device *device, void *data, int64_t bytes);
 
 /* Holds a launch back until the next flush, which any other work on the stream must begin with. */
 int dsl_gpu_enqueue(Device *device, const dsl_gpu_node *launch, const uint64_t *arguments,

@@ -13,6 +13,8 @@ enum {
     CUDA_ERROR_INVALID_PTX = 218,
     CUDA_ERROR_UNSUPPORTED_PTX_VERSION = 222,
     CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN = 97,
+    CU_EVENT_DISABLE_TIMING = 2,
+    CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL = 9,
     CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES = 8,
 };
 
@@ -34,6 +36,7 @@ typedef struct {
     X(cuCtxGetDevice, "", int *device)                                                            \
     X(cuCtxPushCurrent, "_v2", void *context)                                                     \
     X(cuCtxPopCurrent, "_v2", void **context)                                                     \
+    X(cuCtxSynchronize, "", void)                                                                 \
     X(cuModuleLoadData, "", void **module, const void *image)                                     \
     X(cuModuleUnload, "", void *module)                                                           \
     X(cuModuleGetFunction, "", void **function, void *module, const char *name)                   \
@@ -41,6 +44,7 @@ typedef struct {
     X(cuMemAlloc, "_v2", void **block, size_t bytes)                                              \
     X(cuMemFree, "_v2", void *block)                                                              \
     X(cuMemGetInfo, "_v2", size_t *available, size_t *total)                                      \
+    X(cuPointerGetAttribute, "", void *value, int attribute, const void *address)                 \
     X(cuMemcpyAsync, "", void *to, const void *from, size_t bytes, void *stream)                  \
     X(cuLaunchKernel, "", void *function, unsigned blocks, unsigned blocks_y, unsigned blocks_z,  \
       unsigned threads, unsigned threads_y, unsigned threads_z, unsigned shared_bytes,            \
@@ -52,6 +56,9 @@ typedef struct {
     X(cuGraphDestroy, "", void *graph)                                                            \
     X(cuGraphLaunch, "", void *executable, void *stream)                                          \
     X(cuGraphExecDestroy, "", void *executable)                                                   \
+    X(cuEventCreate, "", void **event, unsigned flags)                                            \
+    X(cuEventRecord, "", void *event, void *stream)                                               \
+    X(cuStreamWaitEvent, "", void *stream, void *event, unsigned flags)                           \
     X(cuStreamIsCapturing, "", void *stream, int *status)                                         \
     X(cuStreamSynchronize, "", void *stream)
 

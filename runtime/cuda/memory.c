@@ -63,14 +63,30 @@ static bool make_room_in_list(Device *d)
     return blocks != NULL;
 }
 
-static void *new_block(Device *d, int64_t wanted, BlockState state, const char *location)
+int64_t dsl_gpu_remove_block(Device *d, const void *data)
+{
+    DeviceBlock *block = find_block(d, data);
+    int64_t bytes = (int64_t)block->bytes;
+    *block = d->blocks[--d->block_count];
+    return bytes;
+}
+
+void dsl_gpu_add_block(Device *d, void *data, int64_t bytes)
+{
+    if (make_room_in_list(d))
+        d->blocks[d->block_count++] = (DeviceBlock){data, (size_t)bytes, BLOCK_FREE};
+    else
+        d->driver.cuMemFree(data);
+}
+
+static void *new_block(Device *d, int64_t wanted, const char *location)
 {
     if (wanted < 0) {
         dsl_fail(d->worker, DSL_MEMORY_ERROR, "%s: error: array is too big: its size overflows",
                  location);
         return NULL;
     }
-    DeviceBlock block = {NULL, rounded_size((size_t)wanted), state};
+    DeviceBlock block = {NULL, rounded_size((size_t)wanted), BLOCK_TAKEN};
     int error = make_room_in_list(d) ? d->driver.cuMemAlloc(&block.data, block.bytes)
                                      : CUDA_ERROR_OUT_OF_MEMORY;
     if (error && d->block_count < d->block_capacity) {
@@ -99,7 +115,7 @@ void *dsl_gpu_alloc(dsl_worker *worker, int64_t bytes, const char *location)
             (!best || block->bytes < best->bytes))
             best = block;
     if (!best)
-        return new_block(d, bytes, BLOCK_TAKEN, location);
+        return new_block(d, bytes, location);
     best->state = BLOCK_TAKEN;
     return best->data;
 }
@@ -127,7 +143,10 @@ void *dsl_gpu_grow(dsl_worker *worker, void *block, int64_t kept, int64_t bytes,
 
 void *dsl_gpu_alloc_result(dsl_worker *worker, int64_t bytes, const char *location)
 {
-    return new_block(device_of(worker), bytes, BLOCK_RESULT, location);
+    void *block = dsl_gpu_alloc(worker, bytes, location);
+    if (block)
+        find_block(device_of(worker), block)->state = BLOCK_RESULT;
+    return block;
 }
 
 void dsl_gpu_free_result(dsl_worker *worker, void *block)

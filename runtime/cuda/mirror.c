@@ -77,32 +77,22 @@ static void describe(const dsl_variant *variant, const dsl_array *values, int64_
             i < variant->parameter_count ? &variant->parameters[i] : NULL;
         const dsl_result *result =
             parameter ? NULL : &variant->results[i - variant->parameter_count];
-        described[i] = (dsl_array){values[i].data,
-                                   is_allocated_by_call(variant, i) ? values[i].shape : dimensions,
+        described[i] = (dsl_array){values[i].data, dimensions,
                                    (int32_t)(parameter ? parameter->rank : result->rank),
                                    (int32_t)(parameter ? parameter->dtype : result->dtype)};
         dimensions += described[i].rank;
     }
 }
 
-int dsl_gpu_call_mirrored(dsl_worker *worker, const dsl_gpu_module *module,
-                          const dsl_variant *variant, const int64_t *sizes, dsl_array *values)
+int dsl_gpu_call_mirrored(dsl_worker *worker, void *host_call)
 {
+    const dsl_host_call *call = host_call;
+    const dsl_variant *variant = call->variant;
     int64_t dimensions[dsl_dimension_count(variant) + 1];
     dsl_array host[value_count(variant) + 1], device[value_count(variant) + 1];
-    variant->shapes(sizes, values, dimensions, variant->user);
-    describe(variant, values, dimensions, host);
-    int status = dsl_gpu_begin(worker, module);
-    status = status ? status : dsl_gpu_mirror(worker, variant, host, device, dsl_gpu_alloc);
-    if (status)
-        return status;
-    status = variant->call(worker, sizes, device, variant->user);
-    status = status ? status : dsl_gpu_fetch(worker, NULL, NULL, 0);
-    status = status ? status : dsl_gpu_collect(worker, variant, device, host);
-    for (int64_t i = 0; !status && i < value_count(variant); i++) {
-        if (!is_allocated_by_call(variant, i) && device[i].data != host[i].data)
-            dsl_gpu_free(worker, device[i].data);
-        values[i].data = host[i].data;
-    }
-    return status;
+    variant->shapes(call->sizes, call->values, dimensions, variant->user);
+    describe(variant, call->values, dimensions, host);
+    int status = dsl_gpu_mirror(worker, variant, host, device, dsl_gpu_alloc);
+    status = status ? status : variant->call(worker, call->sizes, device, variant->user);
+    return status ? status : dsl_gpu_collect(worker, variant, device, host);
 }

@@ -17,6 +17,12 @@ int dsl_gpu_restore(dsl_worker *worker, const dsl_variant *variant, const dsl_ar
 int dsl_gpu_collect(dsl_worker *worker, const dsl_variant *variant, const dsl_array *device,
                     dsl_array *host);
 
-/* A whole call. Like the variant's own, it reads only the `data` of the values. */
-int dsl_gpu_call_mirrored(dsl_worker *worker, const dsl_gpu_module *module,
-                          const dsl_variant *variant, const int64_t *sizes, dsl_array *values);
+/* A whole call, whose results are all sized. Like the variant's own, it reads only the `data` of
+ * the values. */
+typedef struct {
+    const dsl_variant *variant;
+    const int64_t *sizes;
+    const dsl_array *values;
+} dsl_host_call;
+
+int dsl_gpu_call_mirrored(dsl_worker *worker, void *host_call);

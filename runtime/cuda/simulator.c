@@ -7,6 +7,7 @@
 #include "cuda/driver.h"
 #include "cuda/traffic.h"
 
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -48,6 +49,19 @@ typedef struct {
 } Block;
 
 static _Thread_local Block block;
+
+/* Work is done as it is queued, so a stream is only a number that the trace shows. */
+__attribute__((format(printf, 2, 3))) static int trace(const void *stream, const char *format, ...)
+{
+    if (!getenv("DSL_SIMULATOR_TRACE"))
+        return 0;
+    va_list arguments;
+    va_start(arguments, format);
+    vfprintf(stderr, format, arguments);
+    va_end(arguments);
+    fprintf(stderr, stream ? " on stream %zu\n" : "\n", (size_t)stream);
+    return 0;
+}
 
 /* ---- Threads ---- */
 
@@ -198,8 +212,8 @@ static int launch(void *function, unsigned blocks, unsigned blocks_y, unsigned b
                   void *stream, void **arguments, void **extra)
 {
     const dsl_gpu_kernel *kernel = function;
-    if (blocks_y * blocks_z * threads_y * threads_z != 1 || stream || extra ||
-        threads > MOST_THREADS || shared_bytes > SHARED_BYTES)
+    if (blocks_y * blocks_z * threads_y * threads_z != 1 || extra || threads > MOST_THREADS ||
+        shared_bytes > SHARED_BYTES)
         return ERROR_LAUNCH_FAILED;
     int64_t count = kernel->argument_count + !!(kernel->flags & DSL_GPU_TAKES_SCRATCH) +
                     !!(kernel->flags & DSL_GPU_TAKES_STATUS);
@@ -215,6 +229,8 @@ static int launch(void *function, unsigned blocks, unsigned blocks_y, unsigned b
     bool ran = block.fibres && run_grid(blocks, shared_bytes);
     if (block.traffic) {
         fprintf(stderr, "launch %s: %u x %u", kernel->name, blocks, threads);
+        if (stream)
+            fprintf(stderr, " on stream %zu", (size_t)stream);
         dsl_traffic_end_launch(&traffic);
     }
     block.traffic = NULL;
@@ -228,13 +244,13 @@ static int allocate(void **memory, size_t bytes)
     if (posix_memalign(memory, 256, bytes))
         return CUDA_ERROR_OUT_OF_MEMORY;
     memset(*memory, POISON, bytes < MOST_POISONED ? bytes : MOST_POISONED);
-    return 0;
+    return trace(NULL, "allocate %zu", bytes);
 }
 
 static int release(void *memory)
 {
     free(memory);
-    return 0;
+    return trace(NULL, "free");
 }
 
 static int measure_memory(size_t *available, size_t *total)
@@ -246,14 +262,41 @@ static int measure_memory(size_t *available, size_t *total)
 static int copy(void *to, const void *from, size_t bytes, void *stream)
 {
     memcpy(to, from, bytes);
-    return stream ? ERROR_LAUNCH_FAILED : 0;
+    return trace(stream, "copy %zu", bytes);
 }
 
 static int synchronize(void *stream)
 {
-    if (getenv("DSL_SIMULATOR_TRACE"))
-        fputs("wait\n", stderr);
-    return stream ? ERROR_LAUNCH_FAILED : 0;
+    return trace(stream, "wait");
+}
+
+static int synchronize_device(void)
+{
+    return trace(NULL, "wait for the device");
+}
+
+/* An event holds the stream that it was last recorded on. */
+static int create_event(void **event, unsigned flags)
+{
+    *event = calloc(1, sizeof(void *));
+    return !*event || flags != CU_EVENT_DISABLE_TIMING;
+}
+
+static int record_event(void *event, void *stream)
+{
+    *(void **)event = stream;
+    return 0;
+}
+
+static int follow_event(void *stream, void *event, unsigned flags)
+{
+    return flags != 0 || trace(stream, "follow stream %zu", (size_t)*(void **)event);
+}
+
+static int locate(void *ordinal, int attribute, const void *address)
+{
+    *(int *)ordinal = 0;
+    return attribute != CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL || !address;
 }
 
 static int load_module(void **module, const void *image)
@@ -323,6 +366,7 @@ const char *dsl_open_simulator(dsl_gpu_driver *driver)
         .cuCtxGetDevice = get_device,
         .cuCtxPushCurrent = accept_handle,
         .cuCtxPopCurrent = get_context,
+        .cuCtxSynchronize = synchronize_device,
         .cuModuleLoadData = load_module,
         .cuModuleUnload = accept_handle,
         .cuModuleGetFunction = find_function,
@@ -330,8 +374,12 @@ const char *dsl_open_simulator(dsl_gpu_driver *driver)
         .cuMemAlloc = allocate,
         .cuMemFree = release,
         .cuMemGetInfo = measure_memory,
+        .cuPointerGetAttribute = locate,
         .cuMemcpyAsync = copy,
         .cuLaunchKernel = launch,
+        .cuEventCreate = create_event,
+        .cuEventRecord = record_event,
+        .cuStreamWaitEvent = follow_event,
         .cuStreamSynchronize = synchronize,
         .is_simulated = true,
     };

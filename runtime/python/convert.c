@@ -17,17 +17,21 @@ int python_type_number(int64_t dtype)
     return numbers[dtype];
 }
 
-/* The element type nearest to that of an array of real numbers. */
-static int dtype_of(PyArrayObject *array)
+int python_dtype_of(PyArray_Descr *type)
 {
-    npy_intp bytes = PyArray_ITEMSIZE(array);
+    npy_intp bytes = PyDataType_ELSIZE(type);
     int doublings = (bytes > 1) + (bytes > 2) + (bytes > 4);
-    switch (PyArray_DESCR(array)->kind) {
+    switch (type->kind) {
     case 'b': return DSL_BOOL;
     case 'i': return DSL_I8 + doublings;
     case 'u': return DSL_U8 + doublings;
     default: return bytes <= 4 ? DSL_F32 : DSL_F64;
     }
+}
+
+static int dtype_of(PyArrayObject *array)
+{
+    return python_dtype_of(PyArray_DESCR(array));
 }
 
 static dsl_array described(PyArrayObject *array, int64_t dtype)
@@ -63,7 +67,7 @@ bool python_inspect(Argument *argument, const dsl_parameter *parameter, dsl_arra
     value->dtype = DSL_UNTYPED;
     if (is_python_number(given))
         return true;
-    if (!make_array(argument, parameter))
+    if (!argument->array && !make_array(argument, parameter))
         return false;
     if (!PyList_Check(given) && !PyTuple_Check(given))
         value->dtype = dtype_of(argument->array);
@@ -74,6 +78,8 @@ bool python_inspect(Argument *argument, const dsl_parameter *parameter, dsl_arra
 static bool require(Argument *argument, int64_t dtype, int flags)
 {
     PyArrayObject *array = argument->array;
+    if (argument->is_on_device)
+        return true;
     if (PyArray_TYPE(array) == python_type_number(dtype) && PyArray_ISNOTSWAPPED(array) &&
         PyArray_CHKFLAGS(array, flags & ~NPY_ARRAY_WRITEBACKIFCOPY))
         return true;
@@ -88,6 +94,13 @@ static bool check_values_fit(Argument *argument, const dsl_parameter *parameter)
     int from = dtype_of(argument->array);
     if (dsl_is_float(parameter->dtype) || dsl_casts_safely(from, parameter->dtype))
         return true;
+    if (argument->is_on_device) {
+        PyErr_Format(PyExc_TypeError,
+                     "argument '%s' is declared %s, which may not hold the values of a device "
+                     "array of %s; convert it first",
+                     parameter->name, dsl_dtype_name(parameter->dtype), dsl_dtype_name(from));
+        return false;
+    }
     if (!require(argument, from, NPY_ARRAY_CARRAY_RO))
         return false;
     dsl_array source = described(argument->array, from);
@@ -108,10 +121,12 @@ static bool check_values_fit(Argument *argument, const dsl_parameter *parameter)
 
 static bool check_updatable(Argument *argument, const dsl_parameter *parameter)
 {
-    if (!PyArray_Check(argument->given) || dtype_of(argument->array) != parameter->dtype) {
+    bool is_array = argument->is_on_device || PyArray_Check(argument->given);
+    if (!is_array || dtype_of(argument->array) != parameter->dtype) {
         PyErr_Format(PyExc_TypeError,
-                     "argument '%s' is updated in place, so it must be a NumPy array of %s",
-                     parameter->name, dsl_dtype_name(parameter->dtype));
+                     "argument '%s' is updated in place, so it must be a %s array of %s",
+                     parameter->name, argument->is_on_device ? "device" : "NumPy",
+                     dsl_dtype_name(parameter->dtype));
         return false;
     }
     if (!PyArray_ISWRITEABLE(argument->array)) {
@@ -137,7 +152,7 @@ static bool convert_number(Argument *argument, int64_t dtype)
 
 bool python_convert(Argument *argument, const dsl_parameter *parameter, dsl_array *value)
 {
-    if (!argument->array && convert_number(argument, parameter->dtype)) {
+    if (!argument->array && !parameter->is_updated && convert_number(argument, parameter->dtype)) {
         *value = (dsl_array){&argument->scalar, NULL, 0, (int32_t)parameter->dtype};
         return true;
     }
@@ -151,19 +166,15 @@ bool python_convert(Argument *argument, const dsl_parameter *parameter, dsl_arra
     return true;
 }
 
-Extent python_extent(const char *data, int rank, const npy_intp *shape, const npy_intp *strides,
-                     npy_intp element_bytes)
+/* As in Python, what was updated before a fault stays updated. */
+void python_release(const Argument *argument)
 {
-    Extent extent = {data, data + element_bytes};
-    for (int axis = 0; axis < rank; axis++) {
-        if (shape[axis] == 0)
-            return (Extent){NULL, NULL};
-        *(strides[axis] < 0 ? &extent.low : &extent.high) += (shape[axis] - 1) * strides[axis];
+    if (argument->array && (PyObject *)argument->array != argument->given &&
+        PyArray_CHKFLAGS(argument->array, NPY_ARRAY_WRITEBACKIFCOPY)) {
+        PyObject *type, *value, *traceback;
+        PyErr_Fetch(&type, &value, &traceback);
+        PyArray_ResolveWritebackIfCopy(argument->array);
+        PyErr_Restore(type, value, traceback);
     }
-    return extent;
-}
-
-bool python_extents_overlap(Extent a, Extent b)
-{
-    return a.low < b.high && b.low < a.high;
+    Py_XDECREF(argument->array);
 }

@@ -63,14 +63,6 @@ dsl_worker *python_call_begin(void)
     return worker;
 }
 
-int python_run(dsl_worker *worker, const dsl_variant *variant, const int64_t *sizes,
-               dsl_array *values)
-{
-    if (dsl_main_module.gpu)
-        return dsl_gpu_call_mirrored(worker, dsl_main_module.gpu, variant, sizes, values);
-    return variant->call(worker, sizes, values, variant->user);
-}
-
 bool python_call_end(int status)
 {
     dsl_context *context = pthread_getspecific(context_key);
@@ -108,14 +100,15 @@ static int fill_module(PyObject *module)
     import_array1(-1);
     import_umath1(-1);
     pthread_once(&context_key_once, make_context_key);
-    if (!python_call_begin() || !python_call_end(DSL_OK))
+    if (!python_call_begin() || !python_call_end(DSL_OK) || !python_extend_module(module))
         return -1;
     if (dsl_main_module.doc && PyModule_SetDocString(module, dsl_main_module.doc) < 0)
         return -1;
     PyObject *name = PyModule_GetNameObject(module);
     int outcome = name ? 0 : -1;
     for (int64_t i = 0; outcome == 0 && i < dsl_main_module.entry_count; i++)
-        if (!strchr(dsl_main_module.entries[i].name, '.')) /* as in "add.accumulate" */
+        if (!strchr(dsl_main_module.entries[i].name,
+                    '.')) /* as in "add.accumulate" and ".gather" */
             outcome = add_entry(module, name, &dsl_main_module.entries[i]);
     Py_XDECREF(name);
     return outcome;

@@ -8,15 +8,15 @@
 
 enum {
     BUFFER_BYTES = 16 << 10, /* of a block's buffers together: they stay in the first-level cache */
-
+    GPU_BUFFER_BYTES = 64 << 20, /* where each block is a journey to the device and back */
     MAX_RANK = 16,
 };
 
 /* What NumPy passes to the loop of one variant. */
 typedef struct {
+    const dsl_entry *entry;
     const dsl_variant *variant;
-    const dsl_variant
-        *scan; /* or NULL: the variant with each result fed back as the first argument */
+    const dsl_variant *scan; /* or NULL: it with each result fed back as the first argument */
     const PyUFuncObject *ufunc;
 } Loop;
 
@@ -117,9 +117,9 @@ static bool is_buffered(const Operand *operand, npy_intp items)
     return operand->needs_buffer || (items > 1 && operand->strides[0] != operand->item_bytes);
 }
 
-static Extent extent_of(const Operand *operand)
+static dsl_extent extent_of(const Operand *operand)
 {
-    return python_extent(operand->data, 1 + operand->core_rank, operand->shape, operand->strides,
+    return dsl_extent_of(operand->data, 1 + operand->core_rank, operand->shape, operand->strides,
                          operand->element_bytes);
 }
 
@@ -130,7 +130,7 @@ static bool separate_outputs(const PyUFuncObject *ufunc, Operand *operands)
     bool is_recurrence = false;
     for (Operand *output = operands + ufunc->nin; output < operands + ufunc->nargs; output++) {
         for (const Operand *input = operands; input < operands + ufunc->nin; input++) {
-            if (!python_extents_overlap(extent_of(input), extent_of(output)))
+            if (!dsl_extents_overlap(extent_of(input), extent_of(output)))
                 continue;
             output->needs_buffer = true;
             is_recurrence |= input->strides[0] != output->strides[0] ||
@@ -227,7 +227,7 @@ static int run_block(dsl_worker *worker, void *state, int64_t index)
         else if (i < ufunc->nin)
             transfer(operand, 0, items, start, values[i].data, false);
     }
-    int status = run->variant->call(worker, sizes, values, run->variant->user);
+    int status = python_run(worker, run->variant, sizes, values);
     for (int i = 0; status == DSL_OK && i < ufunc->nargs; i++) {
         const Operand *operand = &run->operands[i];
         char *start = operand->data + first * operand->strides[0];
@@ -245,7 +245,8 @@ static npy_intp choose_block(const PyUFuncObject *ufunc, const Operand *operands
     npy_intp bytes = 0, count = operands[0].shape[0];
     for (int i = 0; i < ufunc->nargs; i++)
         bytes += is_buffered(&operands[i], count) ? operands[i].item_bytes : 0;
-    return bytes == 0 ? Py_MAX(count, 1) : Py_MAX(BUFFER_BYTES / bytes, 1);
+    npy_intp room = dsl_main_module.gpu ? GPU_BUFFER_BYTES : BUFFER_BYTES;
+    return Py_MAX(bytes == 0 ? count : room / bytes, 1);
 }
 
 /* Whether each item's first argument is the result before it, as in `reduce` and `accumulate`. */
@@ -253,7 +254,7 @@ static bool feeds_back(const Operand operands[3])
 {
     const Operand *fed = &operands[0], *result = &operands[2];
     return fed->strides[0] == result->strides[0] && fed->data + fed->strides[0] == result->data &&
-           !python_extents_overlap(extent_of(&operands[1]), extent_of(result));
+           !dsl_extents_overlap(extent_of(&operands[1]), extent_of(result));
 }
 
 static int run_items(dsl_worker *worker, const Loop *loop, Operand *operands, const int64_t *sizes)
@@ -355,11 +356,17 @@ static PyUFuncObject *ufunc_with_tables(const dsl_entry *entry, const char *doc,
     }
     ufunc->ptr = loops;
     for (int i = 0; i < count; i++)
-        loops[i] = (Loop){&entry->variants[i], find_scan(entry, &entry->variants[i]), ufunc};
+        loops[i] = (Loop){entry, &entry->variants[i], find_scan(entry, &entry->variants[i]), ufunc};
 #if HAS_COMPUTED_CORE_SIZES
     ufunc->process_core_dims_func = has_core ? compute_core_sizes : NULL;
 #endif
+    python_extend_ufunc(ufunc);
     return ufunc;
+}
+
+const dsl_entry *python_ufunc_entry(const PyUFuncObject *ufunc)
+{
+    return ((const Loop *)ufunc->ptr)->entry;
 }
 
 PyObject *python_ufunc_new(const dsl_entry *entry, PyObject *module_name)
