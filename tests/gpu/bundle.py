@@ -35,11 +35,11 @@ def programs_to_build(scratch):
             yield source, Path("bench", source.stem)
 
 
-def build(dslc, source, program):
+def build(dslc, source, program, *options):
     """None, or what went wrong. A program that may be refused is left out if it is."""
     program.parent.mkdir(parents=True, exist_ok=True)
     cpu = ["--cpu", "x86-64-v3"] * (os.uname().machine == "x86_64")
-    done = execute(dslc, "build", source, "-o", program, "--target", "cuda", *cpu)
+    done = execute(dslc, "build", source, "-o", program, "--target", "cuda", *cpu, *options)
     return done.stderr if done.returncode and "# may-refuse" not in source.read_text() else None
 
 
@@ -47,6 +47,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--dslc", default=DSLC)
+    parser.add_argument("--python", default=sys.executable, help="of the version that is there")
     options = parser.parse_args()
 
     shutil.rmtree(options.folder / "tests", ignore_errors=True)
@@ -57,6 +58,8 @@ def main():
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(os.cpu_count()) as pool:
         programs = programs_to_build(Path(scratch))
         jobs = [pool.submit(build, options.dslc, path, scratch / name) for path, name in programs]
+        module = TESTS / "gpu/on_device.dsl", Path(scratch, "python"), "--emit=python"
+        jobs.append(pool.submit(build, options.dslc, *module, "--python", options.python))
         faults = [fault for job in jobs if (fault := job.result())]
         # The programs share their runtime, which the archive then holds nearly once.
         with tarfile.open(options.folder / "programs.tar.xz", "w:xz", preset=1) as archive:

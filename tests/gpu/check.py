@@ -69,6 +69,8 @@ def main():
                 for name, schedule in SCHEDULES.items()
             }
             failed += report(tool or "schedules", jobs)
+        script = TESTS / "gpu/python_module.py"
+        failed += subprocess.call([sys.executable, script, f"{folder}/python"])
         if options.bench:
             compare = [sys.executable, TESTS / "bench/compare.py", "--binaries", f"{folder}/bench"]
             failed += subprocess.call([*compare, "--size", "cuda", *shlex.split(options.bench)])
