@@ -228,6 +228,16 @@ static LLVMValueRef emit_claim(Emitter *e, const Stmt *stmt, LLVMValueRef wanted
     return LLVMBuildIntToPtr(b, begin, l_pointer_type(e), "");
 }
 
+static LLVMValueRef emit_high_word(const Emitter *e, const LLVMValueRef *factors)
+{
+    LLVMBuilderRef b = e->builder;
+    LLVMTypeRef wide = l_int_type(e, 128);
+    LLVMValueRef left = LLVMBuildZExt(b, factors[0], wide, "");
+    LLVMValueRef product = LLVMBuildMul(b, left, LLVMBuildZExt(b, factors[1], wide, ""), "");
+    return LLVMBuildTrunc(b, LLVMBuildLShr(b, product, LLVMConstInt(wide, 64, false), ""),
+                          l_int_type(e, 64), "");
+}
+
 LLVMValueRef gpu_emit_in_kernel(Emitter *e, const Stmt *stmt)
 {
     LLVMBuilderRef b = e->builder;
@@ -239,6 +249,7 @@ LLVMValueRef gpu_emit_in_kernel(Emitter *e, const Stmt *stmt)
     case GPU_THREAD: return thread_position(e);
     case GPU_BLOCK: return block_position(e);
     case GPU_BLOCKS: return position(e, "nctaid", offsetof(dsl_simulated_thread, blocks));
+    case GPU_HIGH: return emit_high_word(e, operands);
     case GPU_SHUFFLE: return emit_shuffle(e, stmt->dtype, operands);
     case GPU_ATTEMPT: return emit_attempt(e, stmt);
     case GPU_PREFETCH:

@@ -22,7 +22,8 @@ static void report(Tracer *t, LLVMValueRef pointer, LLVMTypeRef type, bool is_st
     uint64_t bytes = LLVMStoreSizeOfType(LLVMGetModuleDataLayout(e->backend->module), type);
     l_runtime(
         e, "dsl_simulated_access", LLVMVoidTypeInContext(e->llvm),
-        LLVM_VALUES(pointer, l_i64(e, (int64_t)bytes), l_i64(e, is_store), l_i64(e, t->sites++)));
+        LLVM_VALUES(pointer, l_i64(e, (int64_t)bytes), l_i64(e, is_store), l_i64(e, t->sites)));
+    t->sites++;
 }
 
 /* A gather or a scatter has a vector of pointers. */

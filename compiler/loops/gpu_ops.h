@@ -16,6 +16,7 @@
     X(THREAD, "thread")     /* within the block */                                                 \
     X(BLOCK, "block")       /* within the grid */                                                  \
     X(BLOCKS, "blocks")     /* in the grid */                                                      \
+    X(HIGH, "high_word")    /* (x, y): of their product as u64 */                                  \
     X(BARRIER, "barrier")   /* (width): also orders those threads' accesses to memory */           \
     X(SHUFFLE, "shuffle")   /* (x, distance, width): the x of the thread at thread ^ distance */   \
     X(PREFETCH, "prefetch") /* a hint that the access will be loaded; it need not exist */         \

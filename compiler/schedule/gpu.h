@@ -293,6 +293,6 @@ void gpu_stream_loops(Context *cx, Block *block);
 /* Has the group bring the start of a row into the cache: as many lines as it has threads. */
 void gpu_prefetch_row(const GpuKernel *k, const LoopBuilder *b, const Access *first,
                       const Size *count);
-/* Appends this thread's share of the trips from `done` on, a few at a time with their loads first.
- * Declines if that would gain nothing. */
-bool gpu_spread_overlapped(const GpuKernel *k, const LoopBuilder *b, const Stmt *loop, Stmt *done);
+/* Appends this thread's share of a strip's trips from `done` on, a few at a time with their loads
+ * first, where that gains anything. Returns how many trips the group has then made. */
+Stmt *gpu_spread_overlapped(const GpuKernel *k, const LoopBuilder *b, const Stmt *loop, Stmt *done);

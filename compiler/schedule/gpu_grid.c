@@ -28,7 +28,8 @@ typedef struct {
     const LoopBuilder *host;
     Block *code;
     Stmt *loop;
-    Stmts chain; /* the flattened loops, from the outermost */
+    Stmts chain;       /* the flattened loops, from the outermost */
+    Stmts reciprocals; /* (2^64 - 1) // count, for each */
     VEC(Reduction) targets, own;
     bool has_partial_arrays;
     const Size *strip_extent;  /* as far as it matters to the size of a group */
@@ -114,20 +115,31 @@ static void find_chain(Grid *g, Stmt *outermost)
     if (gpu_is_parallel(leaf) && !gpu_block_contains(leaf->blocks[0], is_heavy) &&
         !gpu_has_large_reduction(leaf))
         cut_into_strips(g);
-    FOR_EACH (loop, g->chain)
+    FOR_EACH (loop, g->chain) {
         g->trips = size_mul(g->trips, size_positive_part(loop->loop->count));
+        vec_push(
+            cx, &g->reciprocals,
+            gpu_quotient(g->host, gpu_int(g->host, -1), loop_index(g->host, loop->loop->count)));
+    }
+}
+
+/* A GPU has no divider. The product with the reciprocal gives the quotient, or one less. */
+static Stmt *next_digit(const LoopBuilder *b, Stmt **number, Stmt *base, Stmt *reciprocal)
+{
+    Stmt *quotient = gpu_value(b, GPU_HIGH, DT_I64, STMTS(*number, reciprocal));
+    Stmt *rest = loop_binary(b, OP_SUB, *number, loop_binary(b, OP_MUL, quotient, base));
+    Stmt *is_exact = loop_binary(b, OP_LT, rest, base);
+    *number = loop_select(b, is_exact, quotient, gpu_with_int(b, OP_ADD, quotient, 1));
+    return loop_select(b, is_exact, rest, loop_binary(b, OP_SUB, rest, base));
 }
 
 /* Replaces the chain by the body of its last loop at one trip. */
 static void inline_chain(const Grid *g, const LoopBuilder *b, Stmt *trip)
 {
     Stmt *offsets[g->chain.count];
-    for (int i = g->chain.count - 1; i > 0; i--) {
-        Stmt *count = loop_index(b, g->chain.at[i]->loop->count);
-        Stmt *outer = gpu_quotient(b, trip, count);
-        offsets[i] = loop_binary(b, OP_SUB, trip, loop_binary(b, OP_MUL, outer, count));
-        trip = outer;
-    }
+    for (int i = g->chain.count - 1; i > 0; i--)
+        offsets[i] =
+            next_digit(b, &trip, loop_index(b, g->chain.at[i]->loop->count), g->reciprocals.at[i]);
     offsets[0] = trip;
     for (int i = 0; i < g->chain.count; i++) {
         g->chain.at[i]->blocks[0]->stmts.count -= i < g->chain.count - 1;
@@ -190,6 +202,10 @@ static Stmt *choose_group_shift(const Grid *g, Stmt *trip_shift)
                 : k->is_strip ? STRIP_SHARE_SHIFT
                               : SHARE_SHIFT;
     Stmt *least = k->is_columnar ? gpu_int(b, 0) : gpu_with_int(b, OP_SUB, extent_shift, share);
+    /* A strip of a nest has more to work out at its start, so its threads take twice as much. */
+    if (k->is_strip && g->chain.count > 1)
+        least = loop_select(b, gpu_with_int(b, OP_LE, least, GPU_WARP_SHIFT), least,
+                            gpu_with_int(b, OP_SUB, least, 1));
     if (least->kind == STMT_CONSTANT && least->constant.i >= k->most_shift)
         return gpu_int(b, k->most_shift);
     Stmt *idle = loop_binary(b, OP_SUB, gpu_int(b, BUSY_SHIFT), trip_shift);

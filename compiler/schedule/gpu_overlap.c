@@ -5,7 +5,7 @@
 enum {
     CACHE_LINE = 128,
     MOST_TRIPS = 4,
-    MOST_EARLY_LOADS = 24,
+    MOST_EARLY_LOADS = 40,
     LONGEST_GROUP = 480, /* statements in all the trips that go together */
 };
 
@@ -106,8 +106,10 @@ static void copy_phase(const Early *e, Copier *c, const LoopBuilder *b, const Bl
     }
 }
 
+/* The first trip is known to exist. The others are a constant distance on, so that their addresses
+ * cost nothing more. */
 static void append_together(const GpuKernel *k, const LoopBuilder *b, const Early *e,
-                            const Stmt *loop, Stmt *first, int trips)
+                            const Stmt *loop, const Size *first, int trips)
 {
     Map variables[MOST_TRIPS] = {0};
     for (int trip = 0; trip < trips; trip++) {
@@ -116,22 +118,24 @@ static void append_together(const GpuKernel *k, const LoopBuilder *b, const Earl
             map_put(k->cx, &variables[trip], load, context_copy(k->cx, &variable, sizeof variable));
         }
     }
+    Stmt *left = loop_compute(b, OP_CONVERT, DT_I32,
+                              STMTS(loop_index(b, size_sub(loop->loop->count, first))));
+    const Size *counter = loop_size_of(k->cx, loop_on_sizes(b, OP_ADD, loop->loop->begin, first));
     for (int phase = 0; phase < 2 * trips; phase++) {
-        int trip = phase % trips;
-        Stmt *offset =
-            loop_binary(b, OP_ADD, first, loop_binary(b, OP_SHL, gpu_int(b, trip), k->shift));
-        Stmt *exists =
-            loop_open_if(b, loop_binary(b, OP_LT, offset, loop_index(b, loop->loop->count)));
-        LoopBuilder then = loop_inside(b, exists, 0);
+        int trip = phase % trips, further = trip << GPU_WARP_SHIFT;
+        Stmt *exists = loop_open_if(
+            b, loop_binary(b, OP_LT, loop_constant(b, DT_I32, (Scalar){.i = further}), left));
+        LoopBuilder then = trip ? loop_inside(b, exists, 0) : *b;
         Copier copier = {.cx = k->cx};
-        copier_bind_counter(&copier, &then, loop,
-                            size_add(loop->loop->begin, loop_size_of(k->cx, offset)));
+        copier_bind_counter(&copier, &then, loop, size_offset(counter, further));
         copy_phase(e, &copier, &then, loop->blocks[0], &variables[trip], phase < trips);
-        loop_append(b, exists);
+        if (trip)
+            loop_append(b, exists);
     }
 }
 
-bool gpu_spread_overlapped(const GpuKernel *k, const LoopBuilder *b, const Stmt *loop, Stmt *done)
+/* Each warp takes a run of trips at a time. */
+Stmt *gpu_spread_overlapped(const GpuKernel *k, const LoopBuilder *b, const Stmt *loop, Stmt *done)
 {
     Early e = {k->cx, .body = loop->blocks[0]};
     split_updates(k->cx, loop->blocks[0]);
@@ -141,17 +145,19 @@ bool gpu_spread_overlapped(const GpuKernel *k, const LoopBuilder *b, const Stmt 
            (trips * e.loads.count > MOST_EARLY_LOADS || trips * gpu_weight(e.body) > LONGEST_GROUP))
         trips /= 2;
     if (trips * e.loads.count < 2 || gpu_contains(loop, gpu_is_check))
-        return false;
+        return done;
 
-    Stmt *left = loop_binary(
-        b, OP_SUB, loop_binary(b, OP_SUB, loop_index(b, loop->loop->count), done), k->member);
+    Stmt *has_warps = loop_binary(b, OP_LE, gpu_int(b, GPU_WARP_SHIFT), k->shift);
+    Stmt *end = loop_select(b, has_warps, loop_index(b, loop->loop->count), done);
+    Stmt *lane = gpu_with_int(b, OP_AND, k->member, (1 << GPU_WARP_SHIFT) - 1);
+    Stmt *run = gpu_with_int(b, OP_MUL, loop_binary(b, OP_SUB, k->member, lane), trips);
+    Stmt *start = loop_binary(b, OP_ADD, done, loop_binary(b, OP_ADD, run, lane));
     Stmt *shift = gpu_with_int(b, OP_ADD, k->shift, __builtin_ctz((unsigned)trips));
-    Stmt *position, *share = gpu_open_share(b, left, gpu_int(b, 0), shift, &position);
+    Stmt *position, *share = gpu_open_share(b, end, start, shift, &position);
     gpu_inherit_reductions(k->cx, share, loop);
     share->loop->stays_rolled = true;
     LoopBuilder inside = loop_inside(b, share, 0);
-    Stmt *first = loop_binary(&inside, OP_ADD, loop_binary(b, OP_ADD, done, k->member), position);
-    append_together(k, &inside, &e, loop, first, trips);
+    append_together(k, &inside, &e, loop, loop_size_of(k->cx, position), trips);
     gpu_append_sequential(b, share);
-    return true;
+    return end;
 }

@@ -143,12 +143,12 @@ void gpu_spread(const GpuKernel *k, const LoopBuilder *b, Stmt *loop)
 {
     Width w = k->options->optimize && !k->is_columnar ? choose_width(b->cx, loop) : (Width){0};
     Stmt *done = w.lanes ? spread_on_lanes(k, b, loop, &w) : gpu_int(b, 0);
-    if (k->is_strip && k->options->optimize && gpu_spread_overlapped(k, b, loop, done))
-        return;
+    if (k->is_strip && k->options->optimize)
+        done = gpu_spread_overlapped(k, b, loop, done);
     Stmt *left = loop_binary(b, OP_SUB, loop_index(b, loop->loop->count), done);
     Stmt *position, *share = gpu_open_share(b, left, k->member, k->shift, &position);
     gpu_inherit_reductions(b->cx, share, loop);
-    share->loop->stays_rolled = w.lanes > 0;
+    share->loop->stays_rolled = w.lanes > 0 || k->is_strip;
     LoopBuilder inside = loop_inside(b, share, 0);
     gpu_inline_trip(&inside, loop, loop_binary(&inside, OP_ADD, done, position));
     gpu_append_sequential(b, share);
