@@ -68,6 +68,7 @@ def test_variant_follows_the_arrays(model, given, chosen):
         (lambda m: m.shift(np.ones(2), np.ones(3)), ValueError, "where n = 2"),
         (lambda m: m.split([1, 2], [1, 0]), AssertionError, "no parts"),
         (lambda m: m.split(np.ones((900, 900), int)[::2, ::3], 0), AssertionError, "no parts"),
+        (lambda m: m.digits(np.ones(1, int), np.full(1, 10)), AssertionError, "not a digit"),
         (lambda m: m.split(1.5, 1), TypeError, "not supported for the input types"),
         (lambda m: m.apply(np.ones((2, 3)), np.ones(2)), ValueError, "core dimension"),
         (lambda m: m.edges(np.ones(3), out=np.empty(3)), ValueError, "should be 4, not 3"),
@@ -142,6 +143,10 @@ def test_ufunc_broadcasts_over_any_strides(model):
     assert model.norm.types == ["ff->f", "dd->d"]
     a, long = rng.normal(size=(4, 5, 6)), rng.normal(size=300_001)
     for x, y in [
+        (a, a + 1),
+        (a[:0], a[:0]),
+        (a[0].astype(">f8"), a[1]),
+        (np.array(3.0), np.array(4.0)),
         (a, a[0, 0]),
         (a.T, a[:, ::-1].T),
         (a[:, :1, ::2], a[:, :, :1]),
@@ -151,6 +156,7 @@ def test_ufunc_broadcasts_over_any_strides(model):
         (3, 4.0),
     ]:
         assert_array_equal(model.norm(x, y), np.sqrt(x * x + y * y), strict=True)
+    assert type(model.norm(np.ma.array(a), a)) is np.ma.MaskedArray
     assert model.norm(a.astype("f4"), 2.0).dtype == "f4"
     assert model.norm(a.astype("f4"), a).dtype == "f8"
     assert_array_equal(model.split([[7], [-7]], [2, 3]), np.divmod([[7], [-7]], [2, 3]))

@@ -5,8 +5,6 @@
 
 #include "core/element.h"
 
-static vectorcallfunc call_numpy;
-
 /* ---- Types ---- */
 
 static PyObject *type_for_resolution(const Argument *argument)
@@ -169,7 +167,8 @@ static PyObject *pass_to_numpy(const UfuncRequest *request, bool has_stream)
 {
     PyObject *ufunc = (PyObject *)request->ufunc;
     if (!has_stream)
-        return call_numpy(ufunc, request->given, (size_t)request->positional, request->keywords);
+        return python_call_numpy(ufunc, request->given, (size_t)request->positional,
+                                 request->keywords);
     Py_ssize_t count = PyTuple_GET_SIZE(request->keywords), kept = 0;
     PyObject *names = PyTuple_New(count - 1), *given[request->positional + count];
     if (!names)
@@ -183,7 +182,8 @@ static PyObject *pass_to_numpy(const UfuncRequest *request, bool has_stream)
         PyTuple_SET_ITEM(names, kept, name);
         given[request->positional + kept++] = request->given[request->positional + i];
     }
-    PyObject *answer = call_numpy(ufunc, given, (size_t)request->positional, kept ? names : NULL);
+    PyObject *answer =
+        python_call_numpy(ufunc, given, (size_t)request->positional, kept ? names : NULL);
     Py_DECREF(names);
     return answer;
 }
@@ -231,16 +231,10 @@ static PyObject *make_ufunc_call(Call *call, void *state)
     return results;
 }
 
-static PyObject *call_ufunc(PyObject *self, PyObject *const *given, size_t flags,
+PyObject *python_call_ufunc(PyObject *self, PyObject *const *given, size_t flags,
                             PyObject *keywords)
 {
     UfuncRequest request = {(PyUFuncObject *)self, given, PyVectorcall_NARGS(flags),
                             .keywords = keywords};
     return python_with_call(python_ufunc_entry(request.ufunc), make_ufunc_call, &request);
-}
-
-void python_extend_ufunc(PyUFuncObject *ufunc)
-{
-    call_numpy = ufunc->vectorcall;
-    ufunc->vectorcall = call_ufunc;
 }

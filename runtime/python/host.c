@@ -2,6 +2,29 @@
  * python_call_end, since it could call the module again in the same context. */
 #include "python/python.h"
 
+bool python_extend_module(PyObject *module)
+{
+    (void)module;
+    return true;
+}
+
+int python_run(dsl_worker *worker, const dsl_variant *variant, const int64_t *sizes,
+               dsl_array *values)
+{
+    return variant->call(worker, sizes, values, variant->user);
+}
+
+static int run_without_gil(dsl_worker *worker, const dsl_variant *variant, const int64_t *sizes,
+                           dsl_array *values)
+{
+    PyThreadState *thread = PyEval_SaveThread();
+    int status = python_run(worker, variant, sizes, values);
+    PyEval_RestoreThread(thread);
+    return status;
+}
+
+/* ---- Functions ---- */
+
 static const dsl_array *result_value(const Call *call, int64_t index)
 {
     return &call->values[call->variant->parameter_count + index];
@@ -61,27 +84,53 @@ bool python_call(Call *call)
     int status = dsl_bind(worker, variant, call->values, sizes, dimensions, NULL);
     if (status == DSL_OK && !allocate_results(call))
         status = DSL_MEMORY_ERROR;
-    if (status == DSL_OK) {
-        PyThreadState *thread = PyEval_SaveThread();
-        status = python_run(worker, variant, sizes, call->values);
-        PyEval_RestoreThread(thread);
-    }
+    if (status == DSL_OK)
+        status = run_without_gil(worker, variant, sizes, call->values);
     return python_call_end(status) && adopt_blocks(call);
 }
 
-int python_run(dsl_worker *worker, const dsl_variant *variant, const int64_t *sizes,
-               dsl_array *values)
-{
-    return variant->call(worker, sizes, values, variant->user);
-}
+/* ---- Ufuncs ---- */
 
-bool python_extend_module(PyObject *module)
+/* Whether the operands leave nothing to convert or broadcast, and no class of theirs has a say. */
+static bool suits_exactly(const dsl_variant *variant, PyObject *const *given)
 {
-    (void)module;
+    for (int64_t i = 0; i < variant->parameter_count; i++) {
+        PyArrayObject *array = (PyArrayObject *)given[i];
+        if (!PyArray_CheckExact(array) || !PyArray_ISCARRAY_RO(array) || PyArray_NDIM(array) == 0 ||
+            PyArray_TYPE(array) != python_type_number(variant->parameters[i].dtype) ||
+            !PyArray_SAMESHAPE(array, (PyArrayObject *)given[0]))
+            return false;
+    }
     return true;
 }
 
-void python_extend_ufunc(PyUFuncObject *ufunc)
+static PyObject *map_elements(const dsl_variant *variant, PyObject *const *given)
 {
-    (void)ufunc;
+    PyArrayObject *first = (PyArrayObject *)given[0];
+    PyObject *result = PyArray_SimpleNew(PyArray_NDIM(first), PyArray_DIMS(first),
+                                         python_type_number(variant->results->dtype));
+    if (!result)
+        return NULL;
+    int64_t inputs = variant->parameter_count, count = PyArray_SIZE(first);
+    dsl_array values[inputs + 1];
+    for (int64_t i = 0; i <= inputs; i++)
+        values[i].data = PyArray_DATA((PyArrayObject *)(i < inputs ? given[i] : result));
+    dsl_worker *worker = python_call_begin();
+    if (!worker || !python_call_end(run_without_gil(worker, variant, &count, values)))
+        Py_CLEAR(result);
+    return result;
+}
+
+/* The commonest call is a function's call, and is spared the cost of NumPy's generality. */
+PyObject *python_call_ufunc(PyObject *self, PyObject *const *given, size_t flags,
+                            PyObject *keywords)
+{
+    const PyUFuncObject *ufunc = (PyUFuncObject *)self;
+    const dsl_entry *entry = python_ufunc_entry(ufunc);
+    if (!keywords && PyVectorcall_NARGS(flags) == ufunc->nin && ufunc->nout == 1 &&
+        !ufunc->core_enabled)
+        for (int64_t i = 0; i < entry->variant_count; i++)
+            if (suits_exactly(&entry->variants[i], given))
+                return map_elements(&entry->variants[i], given);
+    return python_call_numpy(self, given, flags, keywords);
 }

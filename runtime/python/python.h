@@ -111,6 +111,8 @@ PyObject *python_results(const Call *call);
 PyObject *python_function_new(const dsl_entry *entry, PyObject *module_name);
 PyObject *python_ufunc_new(const dsl_entry *entry, PyObject *module_name);
 const dsl_entry *python_ufunc_entry(const PyUFuncObject *ufunc);
+/* NumPy's own way to call a ufunc. */
+extern vectorcallfunc python_call_numpy;
 
 /* ---- What depends on the target: host.c, or else the files named device ---- */
 
@@ -120,4 +122,6 @@ bool python_call(Call *call);
 int python_run(dsl_worker *worker, const dsl_variant *variant, const int64_t *sizes,
                dsl_array *values);
 bool python_extend_module(PyObject *module);
-void python_extend_ufunc(PyUFuncObject *ufunc);
+/* Takes each call of a ufunc, ahead of NumPy. */
+PyObject *python_call_ufunc(PyObject *self, PyObject *const *given, size_t flags,
+                            PyObject *keywords);

@@ -297,6 +297,8 @@ static void run_loop(char **data, const npy_intp *dimensions, const npy_intp *st
 
 /* ---- The ufunc ---- */
 
+vectorcallfunc python_call_numpy;
+
 /* NumPy 2.2 gives a ufunc these attributes. Before that, pickle searches the modules for it. */
 static bool set_home(PyObject *ufunc, const dsl_entry *entry, PyObject *module_name)
 {
@@ -360,7 +362,8 @@ static PyUFuncObject *ufunc_with_tables(const dsl_entry *entry, const char *doc,
 #if HAS_COMPUTED_CORE_SIZES
     ufunc->process_core_dims_func = has_core ? compute_core_sizes : NULL;
 #endif
-    python_extend_ufunc(ufunc);
+    python_call_numpy = ufunc->vectorcall;
+    ufunc->vectorcall = python_call_ufunc;
     return ufunc;
 }
 
