@@ -260,6 +260,8 @@ void gpu_exit_together(const GpuKernel *k, const LoopBuilder *b, Stmt *condition
 
 /* Whether the body is straight code that can run on lanes. */
 bool gpu_suits_lanes(Context *cx, const Stmt *loop);
+/* Whether the body has inner loops that several trips can go through together. */
+bool gpu_can_jam(Context *cx, const Stmt *loop);
 /* A loop, not yet closed, over this thread's share of [0, count) among 2^shift threads. */
 Stmt *gpu_open_share(const LoopBuilder *b, Stmt *count, Stmt *member, Stmt *shift, Stmt **position);
 /* Appends this thread's share of a loop whose reductions are private. */
@@ -293,6 +295,6 @@ void gpu_stream_loops(Context *cx, Block *block);
 /* Has the group bring the start of a row into the cache: as many lines as it has threads. */
 void gpu_prefetch_row(const GpuKernel *k, const LoopBuilder *b, const Access *first,
                       const Size *count);
-/* Appends this thread's share of a strip's trips from `done` on, a few at a time with their loads
+/* Appends this thread's share of the trips from `done` on, a few at a time with their loads
  * first, where that gains anything. Returns how many trips the group has then made. */
 Stmt *gpu_spread_overlapped(const GpuKernel *k, const LoopBuilder *b, const Stmt *loop, Stmt *done);

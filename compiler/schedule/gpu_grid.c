@@ -105,15 +105,15 @@ static void cut_into_strips(Grid *g)
     g->kernel.is_strip = true;
 }
 
-static void find_chain(Grid *g, Stmt *outermost)
+static void find_chain(Grid *g, Stmt *outermost, bool jams)
 {
     Context *cx = g->kernel.cx;
     g->trips = size_const(cx, 1);
     for (Stmt *loop = outermost; loop; loop = gpu_next_in_grid(outermost, loop))
         vec_push(cx, &g->chain, loop);
     Stmt *leaf = vec_last(g->chain);
-    if (gpu_is_parallel(leaf) && !gpu_block_contains(leaf->blocks[0], is_heavy) &&
-        !gpu_has_large_reduction(leaf))
+    if (jams || (gpu_is_parallel(leaf) && !gpu_block_contains(leaf->blocks[0], is_heavy) &&
+                 !gpu_has_large_reduction(leaf)))
         cut_into_strips(g);
     FOR_EACH (loop, g->chain) {
         g->trips = size_mul(g->trips, size_positive_part(loop->loop->count));
@@ -182,7 +182,7 @@ static bool is_columnar(const Grid *g)
         strides.loop = loop;
         block_walk(loop->blocks[0], count_strides, &strides);
     }
-    return !g->kernel.held.lanes && strides.across && strides.across >= strides.along;
+    return strides.across && strides.across >= strides.along;
 }
 
 /* A group is as large as it takes to keep the device busy, and to leave room in shared memory for
@@ -257,7 +257,6 @@ static void shape_launch(Grid *g)
     const LoopBuilder *b = g->host;
     Stmt *trips = loop_index(b, g->trips);
     Stmt *trip_shift = gpu_log2(b, gpu_with_int(b, OP_MAX, trips, 1));
-    k->is_columnar = is_columnar(g);
     k->shift = k->panels        ? gpu_int(b, GPU_BLOCK_SHIFT)
                : k->is_solitary ? gpu_int(b, 0)
                                 : choose_group_shift(g, trip_shift);
@@ -433,7 +432,8 @@ static void record_faults(void *state, Stmt *stmt)
     }
 }
 
-static Grid *plan_grid(const LoopBuilder *host, Block *code, const KernelOptions *options)
+static Grid *plan_grid(const LoopBuilder *host, Block *code, const KernelOptions *options,
+                       bool jams)
 {
     Context *cx = host->cx;
     Grid *g = MAKE(cx, Grid, {cx, options, code, .most_shift = GPU_BLOCK_SHIFT}, host, code,
@@ -442,8 +442,9 @@ static Grid *plan_grid(const LoopBuilder *host, Block *code, const KernelOptions
     LoopBuilder b = gpu_builder_for(cx, code, g->loop);
     gpu_find_slots(&g->kernel, g->loop->blocks[0]);
     privatize_reductions(g, &b, g->loop);
-    find_chain(g, loop_append(&b, g->loop));
+    find_chain(g, loop_append(&b, g->loop), jams);
     gpu_choose_spread_loops(&g->kernel, vec_last(g->chain)->blocks[0]);
+    g->kernel.is_columnar = !g->kernel.is_strip && is_columnar(g);
     return g;
 }
 
@@ -492,25 +493,40 @@ static void append_launch(Grid *g, const LoopBuilder *b, const Access *partials)
                               .blocks = {g->code}}));
 }
 
-/* A kernel that can hold its rows has a second version, for when they are too long. */
+/* Plans a faster kernel from a copy of the code, and returns the host's test of whether it applies;
+ * or returns NULL. Many columns can be cut into strips, and short rows can be held in registers. */
+static Stmt *plan_special(const Grid *general, Block *code, Grid **special)
+{
+    const LoopBuilder *host = general->host;
+    const GpuKernel *k = &general->kernel;
+    const Stmt *leaf = vec_last(general->chain);
+    if (!k->options->optimize || k->is_strip || !k->spread_loops.count)
+        return NULL;
+    if (k->is_columnar && !k->slots.count && gpu_is_parallel(leaf) && gpu_can_jam(k->cx, leaf)) {
+        *special = plan_grid(host, code, k->options, true);
+        return loop_binary(
+            host, OP_AND,
+            loop_on_sizes(host, OP_LE, size_const(k->cx, 1 << STRIP_SHIFT), leaf->loop->count),
+            loop_on_sizes(host, OP_LE, size_const(k->cx, 4 << BUSY_SHIFT), general->trips));
+    }
+    Grid *g = *special = plan_grid(host, code, k->options, false);
+    g->kernel.is_columnar = false;
+    return gpu_hold_rows(&g->kernel, host, g->loop, vec_last(g->chain)->blocks[0]);
+}
+
 Finish gpu_launch(const LoopBuilder *host, Block *code, const KernelOptions *options)
 {
     Context *cx = host->cx;
     gpu_localize_buffers(cx, code);
     LoopBuilder second = gpu_aside(host);
     copy_block(&(Copier){.cx = cx}, &second, code);
-    Grid *general = plan_grid(host, code, options);
-    bool may_hold =
-        options->optimize && !general->kernel.is_strip && general->kernel.spread_loops.count;
-    Grid *holding = may_hold ? plan_grid(host, second.block, options) : NULL;
-    Stmt *fits = may_hold ? gpu_hold_rows(&holding->kernel, host, holding->loop,
-                                          vec_last(holding->chain)->blocks[0])
-                          : NULL;
+    Grid *general = plan_grid(host, code, options, false), *special = NULL;
+    Stmt *fits = plan_special(general, second.block, &special);
     shape_launch(general);
     if (fits)
-        shape_launch(holding);
+        shape_launch(special);
     Stmt *blocks =
-        fits ? loop_select(host, fits, holding->blocks, general->blocks) : general->blocks;
+        fits ? loop_select(host, fits, special->blocks, general->blocks) : general->blocks;
 
     Finish finish = {0};
     Access *partials = NEW_ARRAY(cx, Access, general->targets.count);
@@ -528,7 +544,7 @@ Finish gpu_launch(const LoopBuilder *host, Block *code, const KernelOptions *opt
     }
     Stmt *branch = loop_open_if(host, fits);
     LoopBuilder then = loop_inside(host, branch, 0), otherwise = loop_inside(host, branch, 1);
-    append_launch(holding, &then, partials);
+    append_launch(special, &then, partials);
     append_launch(general, &otherwise, partials);
     loop_append(host, branch);
     return finish;

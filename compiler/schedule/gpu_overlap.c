@@ -118,8 +118,9 @@ static void append_together(const GpuKernel *k, const LoopBuilder *b, const Earl
             map_put(k->cx, &variables[trip], load, context_copy(k->cx, &variable, sizeof variable));
         }
     }
-    Stmt *left = loop_compute(b, OP_CONVERT, DT_I32,
-                              STMTS(loop_index(b, size_sub(loop->loop->count, first))));
+    Stmt *left = loop_index(b, size_sub(loop->loop->count, first));
+    left = k->is_strip ? left : gpu_with_int(b, OP_MIN, left, INT32_MAX);
+    left = loop_compute(b, OP_CONVERT, DT_I32, STMTS(left));
     const Size *counter = loop_size_of(k->cx, loop_on_sizes(b, OP_ADD, loop->loop->begin, first));
     for (int phase = 0; phase < 2 * trips; phase++) {
         int trip = phase % trips, further = trip << GPU_WARP_SHIFT;
@@ -144,7 +145,8 @@ Stmt *gpu_spread_overlapped(const GpuKernel *k, const LoopBuilder *b, const Stmt
     while (trips > 1 &&
            (trips * e.loads.count > MOST_EARLY_LOADS || trips * gpu_weight(e.body) > LONGEST_GROUP))
         trips /= 2;
-    if (trips * e.loads.count < 2 || gpu_contains(loop, gpu_is_check))
+    if (trips * e.loads.count < 2 || gpu_contains(loop, gpu_is_check) ||
+        gpu_block_contains(e.body, gpu_is_long_loop))
         return done;
 
     Stmt *has_warps = loop_binary(b, OP_LE, gpu_int(b, GPU_WARP_SHIFT), k->shift);

@@ -10,13 +10,27 @@ static void finish_nothing(void *state, Stmt *loop)
     (void)loop;
 }
 
+/* A short sum that is begun many times would spend longer on its runs than on its terms. */
 void gpu_append_accurately(const LoopBuilder *b, Stmt *stmt)
 {
+    enum { MOST_PLAIN_TERMS = 64, LONGEST_COPIED = 24 };
+    bool has_runs = false;
     for (int i = 0; i < stmt->loop->reductions.count; i++) {
-        Reduction *reduction = &stmt->loop->reductions.at[i];
-        reduction->accurate &= gpu_is_small(&reduction->place);
+        Reduction *r = &stmt->loop->reductions.at[i];
+        r->accurate &= gpu_is_small(&r->place);
+        has_runs |= r->accurate && r->combiner == OP_ADD && dtype_is_float(r->place.buffer->dtype);
     }
-    append_with_accurate_sums(b, stmt, finish_nothing, NULL);
+    const Size *count = stmt->loop->count, *most = size_const(b->cx, MOST_PLAIN_TERMS);
+    if (!has_runs || !count || size_proves_le(count, most) || size_is_const(count, NULL) ||
+        block_length(stmt->blocks[0]) > LONGEST_COPIED) {
+        append_with_accurate_sums(b, stmt, finish_nothing, NULL);
+        return;
+    }
+    Stmt *is_short = loop_open_if(b, loop_on_sizes(b, OP_LE, count, most));
+    LoopBuilder plain = loop_inside(b, is_short, 0), in_runs = loop_inside(b, is_short, 1);
+    copy_stmt(&(Copier){.cx = b->cx}, &plain, stmt);
+    append_with_accurate_sums(&in_runs, stmt, finish_nothing, NULL);
+    loop_append(b, is_short);
 }
 
 static void make_sequential(Context *cx, Block *block)
@@ -139,16 +153,77 @@ static Stmt *spread_on_lanes(const GpuKernel *k, const LoopBuilder *b, const Stm
     return gpu_with_int(b, OP_MUL, vectors, w->lanes);
 }
 
+/* ---- Jamming ---- */
+
+static bool stops_a_jam(const Stmt *stmt)
+{
+    return (stmt->blocks[0] && stmt->kind != STMT_FOR) || stmt->message || stmt->gpu;
+}
+
+bool gpu_can_jam(Context *cx, const Stmt *loop)
+{
+    enum { LONGEST = 120 };
+    const Block *body = loop->blocks[0];
+    if (!gpu_block_contains(body, gpu_is_long_loop) || gpu_block_contains(body, stops_a_jam) ||
+        gpu_weight(body) > LONGEST)
+        return false;
+    const Variation *v = variation_of_loop(cx, loop);
+    Footprint footprint = {0};
+    footprint_add(cx, &footprint, loop);
+    FOR_EACH (buffer, footprint.all)
+        if (varies(v, buffer) && buffer->elements != 1)
+            return false;
+    FOR_EACH (stmt, body->stmts)
+        if (stmt->loop && diverges(v, stmt))
+            return false;
+    return v->feasible && !gpu_has_large_reduction(loop);
+}
+
+/* Several of a thread's trips go through their inner loops together, on lanes, and so share those
+ * loops' counting and some of their loads. Returns how many trips the group has made. */
+static Stmt *spread_jammed(const GpuKernel *k, const LoopBuilder *b, const Stmt *loop)
+{
+    Stmt *shift = gpu_with_int(b, OP_ADD, k->shift, __builtin_ctz(GPU_MOST_LANES));
+    Stmt *count = loop_index(b, size_positive_part(loop->loop->count));
+    Stmt *done = loop_binary(b, OP_SHL, loop_binary(b, OP_SHR, count, shift), shift);
+    /* As a symbol, the step is never taken for that of an aligned vector. */
+    const Size *step =
+        size_symbol(b->cx, (Atom){.definition = loop_binary(b, OP_SHL, gpu_int(b, 1), k->shift)});
+    Stmt *position, *share = gpu_open_share(b, done, k->member, shift, &position);
+    gpu_inherit_reductions(b->cx, share, loop);
+    share->loop->stays_rolled = true;
+    LoopBuilder each = loop_inside(b, share, 0);
+    Stmt *lanes = gpu_open_vector(&each, GPU_MOST_LANES);
+    gpu_inherit_reductions(b->cx, lanes, loop);
+    LoopBuilder inside = loop_inside(&each, lanes, 0);
+    const Size *first = size_add(loop->loop->begin, loop_size_of(b->cx, position));
+    Copier copier = {.cx = b->cx};
+    copier_bind_counter(&copier, &inside, loop,
+                        size_add(first, size_mul(lanes->loop->counter->size, step)));
+    copy_block(&copier, &inside, loop->blocks[0]);
+    make_sequential(b->cx, inside.block);
+    loop_append(&each, lanes);
+    gpu_append_accurately(b, share);
+    return done;
+}
+
+/* ---- The whole share ---- */
+
 void gpu_spread(const GpuKernel *k, const LoopBuilder *b, Stmt *loop)
 {
-    Width w = k->options->optimize && !k->is_columnar ? choose_width(b->cx, loop) : (Width){0};
-    Stmt *done = w.lanes ? spread_on_lanes(k, b, loop, &w) : gpu_int(b, 0);
-    if (k->is_strip && k->options->optimize)
-        done = gpu_spread_overlapped(k, b, loop, done);
+    Stmt *none = gpu_int(b, 0), *done = none;
+    if (k->options->optimize && gpu_can_jam(b->cx, loop)) {
+        done = spread_jammed(k, b, loop);
+    } else if (k->options->optimize && !k->is_columnar) {
+        Width w = choose_width(b->cx, loop);
+        done = w.lanes ? spread_on_lanes(k, b, loop, &w) : done;
+        if (k->is_strip || !w.lanes)
+            done = gpu_spread_overlapped(k, b, loop, done);
+    }
     Stmt *left = loop_binary(b, OP_SUB, loop_index(b, loop->loop->count), done);
     Stmt *position, *share = gpu_open_share(b, left, k->member, k->shift, &position);
     gpu_inherit_reductions(b->cx, share, loop);
-    share->loop->stays_rolled = w.lanes > 0 || k->is_strip;
+    share->loop->stays_rolled = done != none || k->is_strip;
     LoopBuilder inside = loop_inside(b, share, 0);
     gpu_inline_trip(&inside, loop, loop_binary(&inside, OP_ADD, done, position));
     gpu_append_sequential(b, share);
