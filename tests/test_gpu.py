@@ -106,8 +106,15 @@ def test_ptx_is_readable_wide_and_exact(dslc):
 @pytest.mark.parametrize("source", sorted(WORKLOADS.glob("*.dsl")), ids=lambda path: path.stem)
 def test_ptx_assembles(dslc, source):
     dslc("build", source, "-o", "kernels.ptx")
-    for architecture in ("sm_80", "sm_90"):
-        dslc.execute("ptxas", "-O1", "--gpu-name", architecture, "kernels.ptx")
+    dslc.execute("ptxas", "-O1", "--gpu-name", "sm_80", "kernels.ptx")
+    report = dslc.execute("ptxas", "-v", "--gpu-name", "sm_90", "kernels.ptx").stderr
+    # Kernels that hold rows are given few registers, and spill some values that never change.
+    assert max(map(int, re.findall(r"(\d+) bytes spill stores", report))) <= 128
+
+
+@pytest.mark.parametrize("name", ["attention", "heat", "layernorm", "predator", "xent"])
+def test_small_arrays_stay_in_registers(dslc, name):
+    assert ".local" not in dslc.dump((WORKLOADS / f"{name}.dsl").read_text(), "ptx")
 
 
 @needs_toolkit

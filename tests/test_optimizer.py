@@ -164,3 +164,14 @@ def test_functions_around_a_recurrence_become_maps(optimized):
         "map",
         "apply",
     ]
+
+
+def test_what_a_while_tests_is_not_computed_again_by_its_body(optimized):
+    ops = optimized(
+        "x: float",
+        """
+        while np.exp(x) > 2:
+            x -= 1 / np.exp(x)
+        return x""",
+    )
+    assert names(ops, 1).count("apply") == 1

@@ -270,3 +270,15 @@ def test_documentation_and_stubs(module):
     stub = declared["DeviceArray"]
     public = {name for name in dir(module.DeviceArray) if not name.startswith("_")}
     assert public <= {*vars(stub), *stub.__annotations__}
+
+
+def test_results_do_not_depend_on_alignment(module):
+    values = np.random.default_rng(0).normal(size=5000).astype(np.float32)
+    results = set()
+    for offset in range(4):
+        x = np.empty(len(values) + offset, np.float32)[offset:]
+        x[:] = values
+        module.centre(ByInterface(x))
+        np.testing.assert_allclose(x, values - values.sum(), 1e-5)
+        results.add(x.tobytes())
+    assert len(results) == 1

@@ -26,6 +26,12 @@ static void emit_launch(Emitter *e, const Stmt *stmt)
     call_checked(e, "dsl_gpu_launch", LLVM_VALUES(l_record(e, job)));
 }
 
+static LLVMValueRef emit_bytes(Emitter *e, const Access *place)
+{
+    return emit_size(
+        e, size_scale(shape_elements(e->cx, &place->shape), dtype_bytes(place->buffer->dtype)));
+}
+
 static void emit_fetch(Emitter *e, const Stmt *stmt)
 {
     LLVMValueRef to = LLVMConstNull(l_pointer_type(e)), from = to, bytes = l_i64(e, 0);
@@ -33,10 +39,20 @@ static void emit_fetch(Emitter *e, const Stmt *stmt)
         const Access *place = stmt->accesses.at;
         to = emit_address(e, &place[0]);
         from = emit_address(e, &place[1]);
-        bytes = emit_size(
-            e, size_scale(shape_elements(e->cx, &place->shape), dtype_bytes(place->buffer->dtype)));
+        bytes = emit_bytes(e, place);
     }
     call_checked(e, "dsl_gpu_fetch", LLVM_VALUES(to, from, bytes));
+}
+
+static void emit_realign(Emitter *e, const Stmt *stmt)
+{
+    const Access *place = stmt->accesses.at;
+    LLVMValueRef slot = l_record(e, LLVM_VALUES(emit_address(e, place)));
+    LLVMValueRef is_written = l_i64(e, stmt->operands.at[0]->constant.i);
+    call_checked(e, "dsl_gpu_realign",
+                 LLVM_VALUES(slot, emit_bytes(e, place), is_written, l_location(e)));
+    bind_memory(e, place->buffer,
+                (Memory){.pointer = LLVMBuildLoad2(e->builder, l_pointer_type(e), slot, "")});
 }
 
 static LLVMValueRef emit_library_product(Emitter *e, const Stmt *stmt)
@@ -74,6 +90,8 @@ void emit_gpu(Emitter *e, const Stmt *stmt)
     case GPU_BEGIN:
         call_checked(e, "dsl_gpu_begin", LLVM_VALUES(e->backend->gpu->descriptor));
         break;
+    case GPU_REALIGN: emit_realign(e, stmt); break;
+    case GPU_COPY_BACK: call_checked(e, "dsl_gpu_copy_back", (LlvmValues){0}); break;
     case GPU_LAUNCH: emit_launch(e, stmt); break;
     case GPU_FETCH: emit_fetch(e, stmt); break;
     case GPU_PRODUCT: value = emit_library_product(e, stmt); break;

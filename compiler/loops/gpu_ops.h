@@ -8,9 +8,11 @@
     X(LOG2, "log2_up")    /* (n): the least k with 2^k >= n, for n >= 1 */                         \
     X(ALIGNED, "aligned") /* (bytes): whether the access is at a multiple of that */               \
     /* On the host */                                                                              \
-    X(BEGIN, "begin")     /* opens the device and loads the kernels */                             \
-    X(LAUNCH, "launch")   /* (blocks, threads, bytes of scratch): each thread runs the body */     \
-    X(FETCH, "fetch")     /* waits, and copies the second place to the first, on the host */       \
+    X(BEGIN, "begin")         /* opens the device and loads the kernels */                         \
+    X(REALIGN, "realign")     /* (is written): has an aligned copy stand for the caller's place */ \
+    X(COPY_BACK, "copy_back") /* ends all such copies */                                           \
+    X(LAUNCH, "launch")       /* (blocks, threads, bytes of scratch): each thread runs the body */ \
+    X(FETCH, "fetch")         /* waits, and copies the second place to the first, on the host */   \
     X(PRODUCT, "library") /* a matrix product, if the vendor's library will do it; says whether */ \
     /* In a kernel */                                                                              \
     X(THREAD, "thread")     /* within the block */                                                 \

@@ -40,6 +40,7 @@ typedef struct {
     const Scalar *data; /* constant */
     const Block *scope; /* where it is declared; NULL if it outlives the function */
     const char *name;   /* or NULL */
+    const Size *length; /* external: in elements */
     bool on_device;     /* the host's pointer to it is one for a GPU */
 } Buffer;
 

@@ -147,6 +147,7 @@ static void add_scalar_param(Lowering *l, const LoopBuilder *b, LoopFunction *f,
 
 static Access add_buffer_param(Context *cx, LoopFunction *f, Buffer description, const Shape *shape)
 {
+    description.length = shape_elements(cx, shape);
     Access place = {.buffer = loop_buffer(cx, description), .shape = *shape};
     vec_push(cx, &f->params, (LoopParam){.buffer = place.buffer});
     return place;

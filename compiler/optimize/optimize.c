@@ -20,6 +20,7 @@ static const struct {
     {"batching maps", batch_maps},
     {"distributing loops", distribute_loops},
     {"replacing idioms in batches", replace_idioms},
+    {"reusing across trips", reuse_across_trips},
     {"ordering reads first", order_reads_first},
 };
 

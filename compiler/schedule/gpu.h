@@ -60,6 +60,8 @@ LoopBuilder gpu_aside(const LoopBuilder *b);
 /* Comes before appending a statement of another block, which may declare a buffer. */
 void gpu_adopt(const LoopBuilder *b, const Stmt *stmt);
 LoopBuilder gpu_builder_for(Context *cx, Block *block, const Stmt *stmt);
+/* Appends the statements of a perfect nest without its loops, whose counters the copier knows. */
+void gpu_copy_nest(Copier *copier, const LoopBuilder *b, Stmts loops);
 /* Appends the body of a loop as a single trip, at an offset from its beginning. */
 void gpu_inline_trip(const LoopBuilder *b, Stmt *loop, Stmt *offset);
 
@@ -73,6 +75,10 @@ bool gpu_is_long_loop(const Stmt *stmt);
 bool gpu_is_lifetime(const Stmt *stmt);
 bool gpu_is_check(const Stmt *stmt);
 bool gpu_is_product(const Stmt *stmt);
+/* Whether a trip that has it is more than one thread's work of a few instructions. */
+bool gpu_is_heavy(const Stmt *stmt);
+/* Whether each trip moves the offset on by one element. */
+bool gpu_runs_along(const Size *offset, const Stmt *loop);
 bool gpu_is_few(const Size *count);
 /* Whether it is a loop with more than a few trips, and those are independent. */
 bool gpu_is_parallel(const Stmt *stmt);
@@ -110,6 +116,11 @@ void gpu_shrink_buffers(Context *cx, Block *block, bool is_trip);
 
 /* Appends two grids that do the work of one, if that only folds down columns. */
 bool gpu_deal_columns(const LoopBuilder *b, Stmt *grid);
+
+/* ---- gpu_patch.c ---- */
+
+/* Appends a grid that does the same in another order, if this one transposes. */
+bool gpu_cut_into_patches(const LoopBuilder *b, Stmt *grid);
 
 /* ---- gpu_product.c ---- */
 

@@ -167,6 +167,14 @@ LoopBuilder gpu_builder_for(Context *cx, Block *block, const Stmt *stmt)
     return (LoopBuilder){cx, block, stmt->origin, stmt->kernel};
 }
 
+void gpu_copy_nest(Copier *copier, const LoopBuilder *b, Stmts loops)
+{
+    for (int i = 0; i < loops.count; i++)
+        FOR_EACH (stmt, loops.at[i]->blocks[0]->stmts)
+            if (i + 1 == loops.count || stmt != loops.at[i + 1])
+                copy_stmt(copier, b, stmt);
+}
+
 /* The counter becomes a sum, and keeps its symbol. */
 void gpu_inline_trip(const LoopBuilder *b, Stmt *loop, Stmt *offset)
 {
@@ -236,6 +244,18 @@ bool gpu_is_product(const Stmt *stmt)
     return stmt->kind == STMT_PRODUCT;
 }
 
+bool gpu_is_heavy(const Stmt *stmt)
+{
+    return gpu_is_long_loop(stmt) || gpu_is_lifetime(stmt) || gpu_is_product(stmt);
+}
+
+bool gpu_runs_along(const Size *offset, const Stmt *loop)
+{
+    const Size *slope, *rest;
+    return size_split_linear(offset, size_as_atom(loop->loop->counter->size), &slope, &rest) &&
+           size_is(slope, 1);
+}
+
 bool gpu_is_few(const Size *count)
 {
     return count && size_proves_le(count, size_const(count->cx, GPU_FEW));
@@ -282,8 +302,8 @@ void footprint_add(Context *cx, Footprint *footprint, const Stmt *stmt)
         const Buffer *buffer = stmt->accesses.at[i].buffer;
         if (!map_get(&footprint->read, buffer) && !map_get(&footprint->written, buffer))
             vec_push(cx, &footprint->all, buffer);
-        bool reads =
-            stmt->kind == STMT_LOAD || stmt->gpu == GPU_ALIGNED || stmt->gpu == GPU_PREFETCH;
+        bool reads = (stmt->product && i < 2) || stmt->kind == STMT_LOAD ||
+                     stmt->gpu == GPU_ALIGNED || stmt->gpu == GPU_PREFETCH;
         map_put(cx, reads ? &footprint->read : &footprint->written, buffer, buffer);
     }
     for (int i = 0; i < COUNT_OF(stmt->blocks) && stmt->blocks[i]; i++)

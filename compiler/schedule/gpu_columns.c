@@ -146,10 +146,7 @@ static void combine_into_totals(void *columns, Stmt *stmt)
 static void append_cards(Columns *c, Copier *copier, const LoopBuilder *b, Stmt **hands, int level)
 {
     if (level == c->folded) {
-        for (int i = 0; i < c->levels.count; i++)
-            FOR_EACH (stmt, c->levels.at[i]->blocks[0]->stmts)
-                if (i + 1 == c->levels.count || stmt != c->levels.at[i + 1])
-                    copy_stmt(copier, b, stmt);
+        gpu_copy_nest(copier, b, c->levels);
         block_walk(b->block, combine_into_totals, c);
         return;
     }

@@ -171,10 +171,7 @@ static void append_trip(const LoopBuilder *b, const Axis *axis, const Size *posi
     }
     Stmt *outer = copy_open(&copier, b, axis->nest);
     LoopBuilder inside = loop_inside(b, outer, 0);
-    FOR_EACH (stmt, axis->nest->blocks[0]->stmts)
-        if (stmt != axis->loop)
-            copy_stmt(&copier, &inside, stmt);
-    copy_block(&copier, &inside, axis->loop->blocks[0]);
+    gpu_copy_nest(&copier, &inside, STMTS(axis->nest, axis->loop));
     loop_append(b, outer);
 }
 

@@ -69,11 +69,6 @@ Stmt *gpu_next_in_grid(const Stmt *outermost, const Stmt *loop)
     return next;
 }
 
-static bool is_heavy(const Stmt *stmt)
-{
-    return gpu_is_long_loop(stmt) || gpu_is_lifetime(stmt) || gpu_is_product(stmt);
-}
-
 /* Puts a loop over strips in place of the last loop of the chain, with that loop inside it. */
 static void cut_into_strips(Grid *g)
 {
@@ -112,7 +107,7 @@ static void find_chain(Grid *g, Stmt *outermost, bool jams)
     for (Stmt *loop = outermost; loop; loop = gpu_next_in_grid(outermost, loop))
         vec_push(cx, &g->chain, loop);
     Stmt *leaf = vec_last(g->chain);
-    if (jams || (gpu_is_parallel(leaf) && !gpu_block_contains(leaf->blocks[0], is_heavy) &&
+    if (jams || (gpu_is_parallel(leaf) && !gpu_block_contains(leaf->blocks[0], gpu_is_heavy) &&
                  !gpu_has_large_reduction(leaf)))
         cut_into_strips(g);
     FOR_EACH (loop, g->chain) {
@@ -156,13 +151,6 @@ typedef struct {
     int along, across;
 } Strides;
 
-static bool has_unit_stride(const Size *offset, const Stmt *loop)
-{
-    const Size *slope, *rest;
-    return size_split_linear(offset, size_as_atom(loop->loop->counter->size), &slope, &rest) &&
-           size_is(slope, 1);
-}
-
 static void count_strides(void *state, Stmt *stmt)
 {
     Strides *s = state;
@@ -170,8 +158,8 @@ static void count_strides(void *state, Stmt *stmt)
         gpu_slot_of(s->kernel, stmt->accesses.at[0].buffer))
         return;
     const Size *offset = access_offset(s->loop->loop->count->cx, stmt->accesses.at);
-    s->along += has_unit_stride(offset, s->loop);
-    s->across += has_unit_stride(offset, s->outer) &&
+    s->along += gpu_runs_along(offset, s->loop);
+    s->across += gpu_runs_along(offset, s->outer) &&
                  size_uses(offset, size_as_atom(s->loop->loop->counter->size));
 }
 

@@ -277,6 +277,33 @@ static void place_statics(const Host *h, const LoopBuilder *b)
     }
 }
 
+static bool sums_floats(const Stmt *stmt)
+{
+    for (int i = 0; stmt->loop && i < stmt->loop->reductions.count; i++)
+        if (dtype_is_float(stmt->loop->reductions.at[i].place.buffer->dtype))
+            return true;
+    return stmt->product != NULL;
+}
+
+/* Kernels share out the terms of a sum by how their arrays are aligned, as does the library. That
+ * depends on sizes alone once every array starts at an aligned address. */
+static void realign_parameters(const LoopBuilder *b, const LoopFunction *function,
+                               const Block *body)
+{
+    Footprint footprint = {0};
+    FOR_EACH (stmt, body->stmts)
+        footprint_add(b->cx, &footprint, stmt);
+    FOR_EACH (param, function->params) {
+        Buffer *buffer = param.buffer;
+        if (!buffer || buffer->kind != BUFFER_EXTERNAL || !buffer->on_device ||
+            size_proves_le(buffer->length, size_const(b->cx, 1)))
+            continue;
+        Stmt *is_written = gpu_int(b, map_get(&footprint.written, buffer) != NULL);
+        gpu_on_memory(b, GPU_REALIGN, &(Access){buffer, .shape = {1, {buffer->length}}}, NULL,
+                      STMTS(is_written));
+    }
+}
+
 void schedule_for_gpu(Context *cx, LoopFunction *function, bool optimize)
 {
     if (optimize) {
@@ -302,8 +329,13 @@ void schedule_for_gpu(Context *cx, LoopFunction *function, bool optimize)
     Stmts rest = gpu_take_statements(body);
     LoopBuilder b = {cx, body, .origin = function->origin};
     gpu_effect(&b, GPU_BEGIN, (Stmts){0});
+    bool realigns = gpu_block_contains(old, sums_floats);
+    if (realigns)
+        realign_parameters(&b, function, old);
     if (h.statics.count)
         place_statics(&h, &b);
     FOR_EACH (stmt, rest)
         loop_append(&b, stmt);
+    if (realigns)
+        gpu_effect(&b, GPU_COPY_BACK, (Stmts){0});
 }

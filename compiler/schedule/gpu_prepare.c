@@ -103,10 +103,10 @@ static void append_grid(const LoopBuilder *b, Stmt *stmt)
     loop_append(b, branch);
 }
 
-static void append_dealt(const LoopBuilder *b, Stmt *stmt)
+static void append_rearranged(const LoopBuilder *b, Stmt *stmt)
 {
     LoopBuilder aside = gpu_aside(b);
-    if (!gpu_deal_columns(&aside, stmt))
+    if (!gpu_deal_columns(&aside, stmt) && !gpu_cut_into_patches(&aside, stmt))
         loop_append(&aside, stmt);
     FOR_EACH (part, aside.block->stmts) {
         gpu_adopt(b, part);
@@ -125,7 +125,7 @@ void gpu_prepare_grids(Context *cx, Block *block)
         if (merge_filling(cx, rest))
             continue;
         if (gpu_becomes_grid(stmt)) {
-            append_dealt(&b, stmt);
+            append_rearranged(&b, stmt);
             continue;
         }
         for (int i = 0; i < COUNT_OF(stmt->blocks) && stmt->blocks[i]; i++)

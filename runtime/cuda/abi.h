@@ -86,6 +86,12 @@ void *dsl_gpu_grow(dsl_worker *worker, void *block, int64_t kept, int64_t bytes,
                    const char *location);
 void *dsl_gpu_alloc_result(dsl_worker *worker, int64_t bytes, const char *location);
 
+/* If an array is not aligned to 16 bytes, points `data` at a copy that is. Those that are written
+ * are copied back by the second function, or else when the call ends. */
+int dsl_gpu_realign(dsl_worker *worker, void **data, int64_t bytes, int64_t is_written,
+                    const char *location);
+int dsl_gpu_copy_back(dsl_worker *worker);
+
 typedef struct {
     int64_t kernel, blocks, threads;
     int64_t scratch_bytes; /* for each block */

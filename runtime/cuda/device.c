@@ -80,6 +80,8 @@ static int end_call(dsl_device *base, int status)
     Device *d = (Device *)base;
     if (!d->current)
         return status;
+    int copied = dsl_gpu_copy_back(d->worker);
+    status = status ? status : copied;
     int late = d->may_have_faulted ? dsl_gpu_fetch(d->worker, NULL, NULL, 0) : dsl_gpu_flush(d);
     status = status ? status : late;
     dsl_gpu_reset_blocks(d, status == DSL_OK);

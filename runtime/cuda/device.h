@@ -10,6 +10,8 @@ typedef struct {
     void *data;
     size_t bytes;
     BlockState state;
+    void *original; /* if not NULL, it is an aligned copy, and `copied` bytes are due back */
+    int64_t copied;
 } DeviceBlock;
 
 typedef struct LoadedModule {

@@ -74,7 +74,7 @@ int64_t dsl_gpu_remove_block(Device *d, const void *data)
 void dsl_gpu_add_block(Device *d, void *data, int64_t bytes)
 {
     if (make_room_in_list(d))
-        d->blocks[d->block_count++] = (DeviceBlock){data, (size_t)bytes, BLOCK_FREE};
+        d->blocks[d->block_count++] = (DeviceBlock){data, (size_t)bytes, .state = BLOCK_FREE};
     else
         d->driver.cuMemFree(data);
 }
@@ -86,7 +86,7 @@ static void *new_block(Device *d, int64_t wanted, const char *location)
                  location);
         return NULL;
     }
-    DeviceBlock block = {NULL, rounded_size((size_t)wanted), BLOCK_TAKEN};
+    DeviceBlock block = {NULL, rounded_size((size_t)wanted), .state = BLOCK_TAKEN};
     int error = make_room_in_list(d) ? d->driver.cuMemAlloc(&block.data, block.bytes)
                                      : CUDA_ERROR_OUT_OF_MEMORY;
     if (error && d->block_count < d->block_capacity) {
@@ -139,6 +139,35 @@ void *dsl_gpu_grow(dsl_worker *worker, void *block, int64_t kept, int64_t bytes,
         return NULL;
     dsl_gpu_free(worker, block);
     return grown;
+}
+
+int dsl_gpu_realign(dsl_worker *worker, void **data, int64_t bytes, int64_t is_written,
+                    const char *location)
+{
+    enum { ALIGNMENT = 16 };
+    void *original = *data;
+    if ((uintptr_t)original % ALIGNMENT == 0)
+        return DSL_OK;
+    if (!(*data = dsl_gpu_alloc(worker, bytes, location)))
+        return DSL_MEMORY_ERROR;
+    DeviceBlock *block = find_block(device_of(worker), *data);
+    block->original = original;
+    block->copied = is_written ? bytes : 0;
+    return dsl_gpu_copy(worker, *data, original, bytes);
+}
+
+int dsl_gpu_copy_back(dsl_worker *worker)
+{
+    Device *d = device_of(worker);
+    int failure = DSL_OK;
+    for (DeviceBlock *block = d->blocks; block < d->blocks + d->block_count; block++) {
+        if (!block->original)
+            continue;
+        failure = failure ?: dsl_gpu_copy(worker, block->original, block->data, block->copied);
+        block->original = NULL;
+        block->state = BLOCK_FREE;
+    }
+    return failure;
 }
 
 void *dsl_gpu_alloc_result(dsl_worker *worker, int64_t bytes, const char *location)

@@ -26,6 +26,11 @@ def shift(x: f32[n], by: f32[n]):
 
 
 @export
+def centre(x: f32[n]):
+    x -= x.sum()
+
+
+@export
 def pick(x: f32[n], stream: i32[k]):
     return x[stream]
 

@@ -92,6 +92,52 @@ SCHEDULES = {
         [(40, 300, 128), (3, 5000, 7)],
         1e-12,
     ),
+    "columns": Schedule(
+        "x: f32[n, m]",
+        """
+        z = (x - x.sum(0) / 7) / 3
+        return z, (z**3).sum(0), x.max(0, initial=-9), (z * z).sum(), x[::2, 1:].sum(0)
+        """,
+        [(0, 3), (3, 1), (70, 12), (5, 37), (23_000, 12), (3, 270_001)],
+        [(3_000_001, 5), (9000, 2001)],
+    ),
+    "middle_axes": Schedule(
+        "x: f32[n, m, k]",
+        """
+        e = np.exp(x - x.max(1, keepdims=True))
+        centred = x - x.mean((0, 2), keepdims=True)
+        return e / e.sum(1, keepdims=True), x.argmax(1), (centred**2).sum((0, 2)), x.sum((0, 1))
+        """,
+        [(1, 1, 1), (2, 21, 70), (33, 5, 18)],
+        [(8, 21, 70_001), (2, 3, 3_000_000), (700, 300, 40)],
+    ),
+    "short_inner_loops": Schedule(
+        "x: f32[n, k], y: f32[m, k]",
+        """
+        gaps = ((x[:, None] - y[None]) ** 2).sum(-1)
+        return np.exp(-gaps).sum(1), gaps.min(1), np.convolve(x.ravel(), y[0], "valid")
+        """,
+        [(1, 1, 1), (20, 70, 3), (3, 1100, 70)],
+        [(200_000, 33, 5)],
+    ),
+    "scans_of_rows": Schedule(
+        "x: f64[n, m]",
+        """
+        level = np.cumsum(np.sin(x), 1)
+        fall = np.maximum.accumulate(level, 1) - level
+        return fall.max(1), np.cumsum(fall[:, ::-1], 1), np.cumsum(x, 0), (fall * x).sum()
+        """,
+        [(1, 1), (40, 19), (1300, 3)],
+        [(70_000, 100), (1_000_003, 3)],
+        1e-11,
+    ),
+    "transposes": Schedule(
+        "x: f32[n, m, k]",
+        "return x.transpose(2, 0, 1) * 2, x[0].T - 1, x.transpose(0, 2, 1)[:, 1:] + x[:, 0, 1:, None]",
+        [(1, 1, 1), (2, 21, 70), (3, 1100, 9)],
+        [(3, 2001, 1999)],
+        0,
+    ),
     "pairs": Schedule(
         "p: f32[n, 3]",
         """
@@ -159,8 +205,8 @@ SCHEDULES = {
         np.add.at(wild, at, np.where(v > 2, np.inf, np.where(v < -2, -np.inf, v * 1e300)))
         return y, table, counts, wild
         """,
-        [(0, 3), (500, 40)],
-        [(300_000, 20_000)],
+        [(0, 3), (500, 40), (5000, 7)],
+        [(300_000, 20_000), (300_000, 9)],
         1e-6,
     ),
     "scattered_stores": Schedule(
@@ -178,8 +224,15 @@ SCHEDULES = {
     "products": Schedule(
         "a: f32[n, m], b: f32[m, k]",
         "return a @ b, b.T @ a.T, np.einsum('ij,ik->jk', a, a)",
-        [(0, 2, 3), (3, 0, 2), (9, 7, 6), (2, 70, 5)],
+        [(0, 2, 3), (3, 0, 2), (9, 7, 6), (2, 70, 5), (700, 19, 130)],
         [(100, 90, 110), (301, 400, 203), (1, 3000, 2000)],
+    ),
+    "batches_of_products": Schedule(
+        "x: f64[n, 18, m, k], w: f64[k, k]",
+        "return x[:, 1:, 1:] @ w, np.einsum('aibk,ajbk->abij', x, x)",
+        [(1, 2, 3), (2, 20, 17)],
+        [(40, 70, 65)],
+        1e-13,
     ),
     "memory_that_grows_in_a_kernel": Schedule(
         "x: f64[n]",

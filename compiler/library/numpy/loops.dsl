@@ -2,8 +2,10 @@
 
 import intrinsics as ir
 from numpy.arguments import axis_of, filled
-from numpy.parallel import in_blocks
+from numpy.parallel import BLOCK, in_blocks
 from numpy.shaping import moveaxis
+
+FEW_SCANS = 4096  # at once, which would leave most of a GPU idle
 
 
 def over(count, f, *xs):
@@ -35,11 +37,13 @@ def running(combine, x, identity):
 
 
 def accumulate(combine, x, axis, identity=None, is_associative=False):
-    def along_vector(vector):
-        return running(combine, vector, identity)
+    def scan(axis, x):
+        return apply_along_axis(lambda vector: running(combine, vector, identity), axis, x)
 
-    if ir.on_gpu() and x.ndim > 1:
-        return apply_along_axis(along_vector, axis, x)
-    if ir.on_gpu() and is_associative:
-        return in_blocks(along_vector, combine, x)
+    if ir.on_gpu():
+        # Scans along the rows of a table stay whole, so that they fuse with what is around them.
+        may_split = is_associative and (x.ndim == 1 or axis < x.ndim - 1)
+        if may_split and (x.ndim == 1 or x.shape[axis] > max(x.size // FEW_SCANS, BLOCK)):
+            return moveaxis(in_blocks(scan, combine, moveaxis(x, axis, 0)), 0, axis)
+        return scan(axis, x)
     return over(axis, lambda rows: running(combine, rows, identity), x)

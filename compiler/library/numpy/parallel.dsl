@@ -19,19 +19,20 @@ def first_where(low, high, test):
 
 @ir.unchecked
 def in_blocks(scan, combine, x, levels=2):
-    """scan(x) for a vector and an associative `combine`: each block after those before it."""
+    """scan(0, x) for an associative `combine`: each block of rows after those before it."""
     if levels == 0:
-        return scan(x)
-    length = min(max(len(x), 1), BLOCK)
+        return scan(0, x)
+    length, row = min(max(len(x), 1), BLOCK), x.shape[1:]
     count = (len(x) + length - 1) // length
     padded = ir.concatenate([x, x[: max(count * length - len(x), 0)]], 0)
-    blocks = ir.reshape(ir.cast_shape(padded, (count * length,)), (count, length))
-    within = ir.map(count, lambda i: scan(blocks[i]))
+    blocks = ir.reshape(ir.cast_shape(padded, (count * length, *row)), (count, length, *row))
+    within = scan(1, blocks)
     totals = in_blocks(scan, combine, ir.copy(within[:, length - 1]), levels - 1)
-    block = positions(count)[:, None]
-    before = totals[ir.elementwise("max", block - 1, 0)]
-    joined = ir.elementwise("select", block == 0, within, combine(before, within))
-    return ir.cast_shape(ir.reshape(joined, (count * length,))[: len(x)], x.shape)
+    block = positions(count)
+    before = totals[ir.elementwise("max", block - 1, 0)][:, None]
+    is_first = ir.reshape(block == 0, (count,) + (1,) * x.ndim)
+    joined = ir.elementwise("select", is_first, within, combine(before, within))
+    return ir.cast_shape(ir.reshape(joined, (count * length, *row))[: len(x)], x.shape)
 
 
 @ir.unchecked
