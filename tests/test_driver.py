@@ -177,6 +177,16 @@ def test_failures_keep_the_old_output(dslc, scratch):
     assert names(scratch) == []
 
 
+def test_a_full_disk_for_temporary_files(dslc, scratch):
+    mount = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
+    mount += ['mount -t tmpfs -o size=64k none "$TMPDIR" && "$@"', "sh"]
+    if dslc.execute(*mount, "true", status=None).returncode:
+        pytest.skip("cannot mount a small disk")
+    done = dslc.execute(*mount, DSLC, "build", dslc.write(SCALE), "-o", "out", status=1, timeout=30)
+    assert "No space left" in done.stderr
+    assert names(dslc.path) == ["prog.dsl"]
+
+
 def test_outputs_that_cannot_be_written(dslc):
     source = dslc.write(SCALE)
     (dslc.path / "lib.h").mkdir()

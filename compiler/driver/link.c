@@ -46,10 +46,10 @@ static const char *link_with(Context *cx, const Options *options, Objects object
 const char *link_executable(Context *cx, const Options *options, Objects objects)
 {
     Strings arguments = STRINGS(file_of_runtime(cx, "runner.o"));
-    /* Where binutils has it, gold links a program in little over half of ld's time. */
+    /* Where binutils has it, gold links a program in little over half of ld's time. It must map
+     * its output: on a full disk, its loop of plain writes never ends. */
     if (access("/usr/bin/ld.gold", X_OK) == 0)
-        strings_append(cx, &arguments,
-                       STRINGS("-fuse-ld=gold", "-Wl,--no-map-whole-files,--no-mmap-output-file"));
+        strings_append(cx, &arguments, STRINGS("-fuse-ld=gold", "-Wl,--no-map-whole-files"));
     return link_with(cx, options, objects, arguments);
 }
 
