@@ -2,7 +2,7 @@
  * which becomes a function. What a run defines for later statements comes back through memory. */
 #include "llvm/emitter.h"
 
-enum { LONGEST_RUN = 400, LONGEST_BLOCK = 2 * LONGEST_RUN };
+enum { SHORTEST_RUN = 50, LONGEST_RUN = 400, LONGEST_BLOCK = 2 * LONGEST_RUN };
 
 /* Roughly, the instructions and branches that the statement adds to its function. */
 static int weight_of(const Stmt *stmt)
@@ -135,10 +135,13 @@ static void emit_run(Emitter *e, Outliner *o, Stmts run)
 bool emit_outlined(Emitter *e, const Block *block)
 {
     Stmts stmts = block->stmts;
-    int total = 0;
-    FOR_EACH (stmt, stmts)
-        total += weight_of(stmt);
-    if (total <= LONGEST_BLOCK)
+    int total = 0, movable = 0;
+    FOR_EACH (stmt, stmts) {
+        int weight = weight_of(stmt);
+        total += weight;
+        movable += weight <= LONGEST_BLOCK ? weight : 0;
+    }
+    if (total <= LONGEST_BLOCK || movable < SHORTEST_RUN)
         return false;
 
     Outliner o = {.cx = e->cx};
@@ -153,7 +156,7 @@ bool emit_outlined(Emitter *e, const Block *block)
             weight += weight_of(stmts.at[end]);
         Stmts run = {stmts.at + begin, end - begin, 0};
         /* A long statement has its own blocks cut up, and a short run is not worth a call. */
-        if (weight > LONGEST_BLOCK || weight < LONGEST_RUN / 8)
+        if (weight > LONGEST_BLOCK || weight < SHORTEST_RUN)
             emit_statements(e, run);
         else
             emit_run(e, &o, run);
