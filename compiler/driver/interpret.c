@@ -4,44 +4,15 @@
 #include "driver/describe.h"
 #include "ir/entry.h"
 #include "ir/interpret.h"
+#include "ir/scalar.h"
 #include "runner/runner.h"
 
 #include <string.h>
 
-#define C_TYPES(X)      \
-    X(BOOL, uint8_t, u) \
-    X(I8, int8_t, i)    \
-    X(I16, int16_t, i)  \
-    X(I32, int32_t, i)  \
-    X(I64, int64_t, i)  \
-    X(U8, uint8_t, u)   \
-    X(U16, uint16_t, u) \
-    X(U32, uint32_t, u) \
-    X(U64, uint64_t, u) \
-    X(F32, float, f)    \
-    X(F64, double, f)
-
-static Scalar load_element(DType dtype, const void *data, int64_t index)
-{
-    switch (dtype) {
-#define X(name, type, member) \
-    case DT_##name: return (Scalar){.member = ((const type *)data)[index]};
-        C_TYPES(X)
-#undef X
-    }
-    BUG("unknown element type");
-}
-
 static void store_elements(void *data, const Array *array)
 {
-    for (int64_t i = 0, count = array_elements(array); i < count; i++) {
-        switch (array->dtype) {
-#define X(name, type, member) \
-    case DT_##name: ((type *)data)[i] = (type)array->data[i].member; break;
-            C_TYPES(X)
-#undef X
-        }
-    }
+    for (int64_t i = 0, count = array_elements(array); i < count; i++)
+        scalar_store(array->dtype, data, i, array->data[i]);
 }
 
 static int64_t bytes_of(const Array *array)
@@ -57,7 +28,7 @@ static Array from_runtime(Context *cx, const dsl_array *from)
     int64_t count = array_elements(&array);
     Scalar *data = NEW_ARRAY(cx, Scalar, count);
     for (int64_t i = 0; i < count; i++)
-        data[i] = load_element(array.dtype, from->data, i);
+        data[i] = scalar_load(array.dtype, from->data, i);
     array.data = data;
     return array;
 }
@@ -90,7 +61,7 @@ static int64_t symbol_value(void *state, const Atom *symbol)
     int index = symbol->value->index, sizes = call->entry->size_names.count;
     if (index < sizes)
         return call->sizes[index];
-    return load_element(symbol->value->dtype, call->values[index - sizes].data, 0).i;
+    return scalar_load(symbol->value->dtype, call->values[index - sizes].data, 0).i;
 }
 
 static void write_shapes(const int64_t *sizes, const dsl_array *values, int64_t *dimensions,

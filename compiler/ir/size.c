@@ -304,17 +304,18 @@ void size_divide_terms(const Size *a, const Size *divisor, const Size **quotient
     *rest = intern(a->cx, a->constant, others, other_count);
 }
 
-void size_factor_out(const Size *a, const Atom *atom, const Size **slope, const Size **rest)
+/* Writes `a` as slope * atom + rest, where the atom is not a factor in `rest`. */
+static void factor_out(const Size *a, const Atom *atom, const Size **slope, const Size **rest)
 {
     size_divide_terms(a, size_atom(a->cx, atom), slope, rest);
 }
 
 bool size_split_linear(const Size *a, const Atom *atom, const Size **slope, const Size **rest)
 {
-    size_factor_out(a, atom, slope, rest);
+    factor_out(a, atom, slope, rest);
     if (atom->kind == ATOM_SYMBOL)
         return !size_uses(*slope, atom) && !size_uses(*rest, atom);
     const Size *higher, *ignored;
-    size_factor_out(*slope, atom, &higher, &ignored);
+    factor_out(*slope, atom, &higher, &ignored);
     return size_is(higher, 0);
 }

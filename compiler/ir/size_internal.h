@@ -13,8 +13,6 @@ SizeAlgebra *size_algebra(Context *cx);
 
 /* The factor with the largest id; no other factor of the size mentions it. NULL for a constant. */
 const Atom *size_latest_atom(const Size *a);
-/* Writes `a` as slope * atom + rest, where the atom is not a factor in `rest`. */
-void size_factor_out(const Size *a, const Atom *atom, const Size **slope, const Size **rest);
 /* Divides the terms that `divisor`, a constant or one term, divides exactly. */
 void size_divide_terms(const Size *a, const Size *divisor, const Size **quotient,
                        const Size **rest);

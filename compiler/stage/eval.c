@@ -42,7 +42,8 @@ static Object *read_variable(Stager *st, Cell *variable)
     return value->present;
 }
 
-Object *lookup_name(Stager *st, const char *name)
+/* A variable of the current frame or one around it, or a builtin. NULL if there is no such name. */
+static Object *lookup_name(Stager *st, const char *name)
 {
     for (Frame *frame = st->at.frame; frame; frame = frame->parent) {
         Cell *variable = frame_variable(frame, name);

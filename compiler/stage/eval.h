@@ -10,8 +10,6 @@ Value *eval_truth(Stager *st, const AstExpr *expr);
 /* A function that closes over the current frame, without its decorators. */
 Object *eval_function(Stager *st, const AstFunction *syntax, Span header);
 
-/* A variable of the current frame or one around it, or a builtin. NULL if there is no such name. */
-Object *lookup_name(Stager *st, const char *name);
 /* NULL if it has no such attribute. */
 Object *find_attribute(Stager *st, Object *object, const char *name);
 Object *get_attribute(Stager *st, Object *object, const char *name);

@@ -390,7 +390,8 @@ Object *selection_read(Stager *st, Selection *selection)
     return picked;
 }
 
-Value *stored_value(Stager *st, Object *value, DType dtype, const Shape *shape)
+/* `value` as what may be stored in elements of this type and shape. */
+static Value *stored_value(Stager *st, Object *value, DType dtype, const Shape *shape)
 {
     Value *part = value_as(st, value, dtype);
     while (part->shape.rank > shape->rank && size_is(part->shape.dims[0], 1)) {

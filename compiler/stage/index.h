@@ -28,6 +28,3 @@ void selection_add(Stager *st, Selection *selection, Object *value);
 /* x[index] op= value. `before` is what the view held before `value` was evaluated. */
 void selection_augment(Stager *st, Selection *selection, AstOperator op, Value *before,
                        Object *value);
-
-/* `value` as what may be stored in elements of this type and shape. */
-Value *stored_value(Stager *st, Object *value, DType dtype, const Shape *shape);

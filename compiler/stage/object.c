@@ -15,11 +15,6 @@ Object *object_new(Stager *st, ObjectKind kind)
     return object;
 }
 
-Object *object_none(Stager *st)
-{
-    return st->none;
-}
-
 Object *object_bool(Stager *st, bool truth)
 {
     return st->truths[truth];

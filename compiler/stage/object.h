@@ -132,7 +132,6 @@ struct Object {
 
 /* A zeroed object. */
 Object *object_new(Stager *st, ObjectKind kind);
-Object *object_none(Stager *st);
 Object *object_bool(Stager *st, bool truth);
 Object *object_int(Stager *st, int64_t integer);
 Object *object_big_int(Stager *st, const mpz_t integer);
