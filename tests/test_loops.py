@@ -167,3 +167,51 @@ def test_pixels_are_divided_in_narrow_lanes(loops):
 def test_records_are_stored_as_vectors(dslc):
     text = "def main(x: f32[n, 3], scale: f32[3]): return x * scale"
     assert "store <48 x float>" in dslc.dump(text, "llvm", "--cpu", "x86-64-v3")
+
+
+def test_borders_leave_the_lanes_along_the_image(loops):
+    text = loops("""def main(x: f32[h, w]):
+            y = np.zeros((h, w), np.float32)
+            for i in range(h):
+                for j in range(w):
+                    for q in range(j - 2, j + 3):
+                        if 0 <= q < w:
+                            y[i, j] += x[i, q]
+            return y""")
+    assert re.search(r"< w lanes", text)
+    assert "check(" not in text
+
+
+def test_a_clamped_index_needs_no_gather_in_the_bulk(dslc):
+    text = """import numpy as np
+def main(x: f32[n]): return x[np.minimum(np.arange(n) + 1, n - 1)]"""
+    assert "load <16 x float>" in dslc.dump(text, "llvm", "--cpu", "x86-64-v3")
+
+
+def test_trips_that_only_read_ahead_get_lanes_but_no_threads(loops):
+    text = loops("""def main(v: f64[n]):
+            for j in range(n - 1):
+                v[j] += v[j + 1]""")
+    assert re.search(r"for .* lanes", text)
+    assert not threaded_loops(text)
+
+
+def test_indexes_are_checked_in_the_loop_that_gathers(loops):
+    text = loops("def main(x: f32[n], at: i64[m]): return x[at] * 2")
+    (kernel,) = threaded_loops(text)
+    assert kernel.index("check(") < kernel.index("@x[")
+    text = loops("def main(x: f32[n], at: i64[m]): return x[at][::-1] * 2")
+    assert not any("check(" in loop and "@x[" in loop for loop in threaded_loops(text))
+
+
+@pytest.mark.parametrize(
+    ("start", "term", "is_free"),
+    [("0.0", "v", True), ("-1.0", "abs(v)", True), ("-1.0", "v", False)],
+)
+def test_a_running_maximum_orders_a_loop_only_if_zeros_may_tie(loops, start, term, is_free):
+    text = loops(f"""def main(x: f64[n]):
+            best = {start}
+            for v in x:
+                best = max(best, {term})
+            return best""")
+    assert ("reduce(max" in text) == is_free

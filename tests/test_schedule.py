@@ -43,7 +43,7 @@ PROGRAMS = {
     return u""",
     "records": """
     points = np.stack([x, x * 2, x + 1], axis=2)
-    for i in range(n):
+    for i in range(min(n, 4)):
         for j in range(m):
             points[i, j, 2] += points[i, j, 0]
             points[i, j, 0] -= points[i, j, 1]
@@ -51,13 +51,53 @@ PROGRAMS = {
     return points, np.stack([x > 0, x < 1], axis=2), np.repeat(x, 4, axis=1)""",
     "divergent loops": """
     steps = np.zeros((n, m))
-    for i in range(n):
+    for i in range(min(n, 9)):
         for j in range(min(m, 70)):
             v, count = abs(x[i, j]), 0
             while v < 9 and count < 6 and v != 2:
                 v, count = v * 1.5, count + 1
             steps[i, j] = v + count
     return steps""",
+    "borders": """
+    x = x[:4, :70]
+    (h, w), r = x.shape, n % 3
+    clamped, skipped, cut = np.zeros((h, w)), np.zeros((h, w)), np.zeros((h, w))
+    for i in range(h):
+        for j in range(w):
+            for q in range(2 * r + 1):
+                clamped[i, j] += x[i, min(max(j + r - q, 0), w - 1)]
+                if j + q - r < 0 or j + q - r >= w or j == q:
+                    continue
+                skipped[i, j] += x[i, j + q - r]
+    for i in range(h):
+        for j in range(w):
+            for q in range(max(j - 2, 0), min(j + 3, w)):
+                cut[i, j] += x[i, q] * x[i, j - 1 if j > 0 else 0]
+    return clamped, skipped, cut""",
+    "overlapping trips": """
+    v, u, d = x[0].copy(), x[-1].copy(), np.abs(x[:5, :40]) - 0.5
+    for lag in range(1, 20, 3):
+        for j in range(m - lag):
+            v[j] = 0.5 * v[j] + 0.25 * v[j + lag]
+        for j in range(lag, m):
+            u[j] = 0.5 * u[j] + 0.25 * u[j - lag]
+    for k in range(min(d.shape)):
+        for i in range(d.shape[0]):
+            for j in range(d.shape[1]):
+                d[i, j] = min(d[i, j], d[i, k] + d[k, j])
+    return v, u, d""",
+    "checked gathers": """
+    order = np.argsort(x[:, 0]) - n // 2
+    near = np.arange(m)
+    rows = x[order]
+    return rows * rows[::-1], x[0, np.clip(near + 2, 0, m - 1)] - x[0, (near - 1) % m]""",
+    "running extremes": """
+    y = np.where(x > 1, np.nan, x)[:5]
+    error, least, spoilt = 0.0, 0.0, np.nan
+    for row in y:
+        for v in row:
+            error, least, spoilt = max(error, abs(v)), min(least, v), max(spoilt, abs(v))
+    return error, least, spoilt""",
     "scattered totals": """
     counts = np.zeros(16)
     sums = np.zeros(50)

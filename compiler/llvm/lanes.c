@@ -148,34 +148,37 @@ static void emit_trips(Emitter *e, const LaneLoop *l, Lanes lanes, const Memory 
                    l->position);
 }
 
-static LLVMValueRef compare_at(Emitter *e, const LaneLoop *l, const Guard *guard, OpKind comparison,
-                               LLVMValueRef counter)
+/* Whether left op right at the counters of both ends of a vector, or at either. */
+static LLVMValueRef compare_ends(Emitter *e, const LaneLoop *l, const LLVMValueRef *ends,
+                                 OpKind joiner, const Size *left, OpKind op, const Size *right)
 {
+    LLVMValueRef results[2];
     e->lanes.variation = l->variation;
-    LLVMValueRef left = emit_size_at(e, guard->left, counter),
-                 right = emit_size_at(e, guard->right, counter);
+    for (int i = 0; i < COUNT_OF(results); i++) {
+        LLVMValueRef x = emit_size_at(e, left, ends[i]);
+        results[i] = emit_op(e, op, DT_I64, LLVM_VALUES(x, emit_size_at(e, right, ends[i])));
+    }
     e->lanes.variation = NULL;
-    return emit_op(e, comparison, DT_I64, LLVM_VALUES(left, right));
+    return emit_op(e, joiner, DT_BOOL, LLVM_VALUES(results[0], results[1]));
 }
 
-/* Whether the trips from `first` to `last` can be bulk, and then the value of the guard's
- * condition. */
+/* Whether the trips between the ends can be bulk, and then the value of the guard's condition. */
 static LLVMValueRef test_guard(Emitter *e, const LaneLoop *l, const Guard *guard,
-                               LLVMValueRef first, LLVMValueRef last, LLVMValueRef *value)
+                               const LLVMValueRef *ends, LLVMValueRef *value)
 {
-    LLVMBuilderRef b = e->builder;
-    if (guard->comparison == OP_EQ || guard->comparison == OP_NE) {
-        *value = l_scalar(e, DT_BOOL, (Scalar){.i = guard->comparison == OP_NE});
-        LLVMValueRef below = compare_at(e, l, guard, OP_LT, first);
-        below = LLVMBuildAnd(b, below, compare_at(e, l, guard, OP_LT, last), "");
-        LLVMValueRef not_above = compare_at(e, l, guard, OP_LE, first);
-        not_above = LLVMBuildOr(b, not_above, compare_at(e, l, guard, OP_LE, last), "");
-        return LLVMBuildOr(b, below, LLVMBuildNot(b, not_above, ""), "");
-    }
-    LLVMValueRef at_first = compare_at(e, l, guard, guard->comparison, first);
-    LLVMValueRef at_last = compare_at(e, l, guard, guard->comparison, last);
-    *value = guard->must_hold ? l_scalar(e, DT_BOOL, (Scalar){.i = 1}) : at_first;
-    return emit_op(e, guard->must_hold ? OP_AND : OP_EQ, DT_BOOL, LLVM_VALUES(at_first, at_last));
+    bool is_equality = guard->comparison == OP_EQ || guard->comparison == OP_NE;
+    *value = l_scalar(e, DT_BOOL, (Scalar){.i = guard->comparison != OP_EQ});
+    if (guard->is_implied)
+        return *value;
+    LLVMValueRef always = compare_ends(e, l, ends, OP_AND, guard->left,
+                                       is_equality ? OP_LT : guard->comparison, guard->right);
+    if (guard->must_hold && !is_equality)
+        return always;
+    LLVMValueRef ever =
+        compare_ends(e, l, ends, OP_OR, guard->left, is_equality ? OP_LE : guard->comparison,
+                     size_add(guard->right, guard->slack));
+    *value = is_equality ? *value : always;
+    return LLVMBuildOr(e->builder, always, LLVMBuildNot(e->builder, ever, ""), "");
 }
 
 static void emit_bulk(Emitter *e, const LaneLoop *l, int width, const Memory *reductions,
@@ -190,7 +193,8 @@ static void emit_bulk(Emitter *e, const LaneLoop *l, int width, const Memory *re
     Lanes lanes = {width, l->variation, first, .guards = l->guards};
     FOR_EACH (guard, l->guards->all) {
         LLVMValueRef value;
-        fits = LLVMBuildAnd(b, fits, test_guard(e, l, &guard, first, last, &value), "");
+        fits = LLVMBuildAnd(b, fits,
+                            test_guard(e, l, &guard, (LLVMValueRef[]){first, last}, &value), "");
         if (guard.condition)
             map_put(e->cx, &lanes.conditions, guard.condition, value);
     }
@@ -205,10 +209,9 @@ static void emit_bulk(Emitter *e, const LaneLoop *l, int width, const Memory *re
 static LLVMValueRef guard_in_lanes(Emitter *e, const LaneLoop *l, const Guard *guard,
                                    const Lanes *lanes)
 {
-    const Size *gap = size_offset(size_sub(guard->right, guard->left), guard->comparison == OP_LE);
-    const Size *step = lane_stride(l->variation, gap);
-    if (!guard->condition || (guard->comparison != OP_LT && guard->comparison != OP_LE) ||
-        !size_is_tame(gap) || !step || !(size_is(step, 1) || size_is(step, -1)))
+    const Size *gap = guard_gap(guard), *step = gap ? lane_stride(l->variation, gap) : NULL;
+    if (!guard->condition || !size_is(guard->slack, 0) || !step ||
+        !(size_is(step, 1) || size_is(step, -1)))
         return NULL;
     e->lanes.variation = l->variation;
     LLVMValueRef first = emit_size_at(e, gap, lanes->first);
@@ -235,8 +238,9 @@ static void emit_edge(Emitter *e, const LaneLoop *l, Lanes lanes, const Memory *
     lanes.mask = emit_op(
         e, OP_LT, DT_I32,
         LLVM_VALUES(l_ramp(e, 32, 0, 1, lanes.width), emit_convert(e, left, DT_I64, DT_I32)));
+    bool assumes_forms = l->guards->linear.count || l->guards->clamps.count;
     FOR_EACH (guard, l->guards->all) {
-        LLVMValueRef value = l->guards->linear.count ? NULL : guard_in_lanes(e, l, &guard, &lanes);
+        LLVMValueRef value = assumes_forms ? NULL : guard_in_lanes(e, l, &guard, &lanes);
         if (value)
             map_put(e->cx, &lanes.conditions, guard.condition, value);
     }

@@ -158,11 +158,16 @@ static LLVMValueRef uniform_condition(const Emitter *e, const Stmt *condition)
         return emit_value(e, condition);
     if (!e->lanes.guards)
         return NULL;
-    if (condition->kind != STMT_COMPUTE || condition->op != OP_AND)
+    OpKind op = condition->op;
+    if (condition->kind != STMT_COMPUTE || (op != OP_AND && op != OP_OR && op != OP_NOT))
         return map_get(&e->lanes.conditions, condition);
-    LLVMValueRef x = uniform_condition(e, condition->operands.at[0]);
-    LLVMValueRef y = x ? uniform_condition(e, condition->operands.at[1]) : NULL;
-    return y ? LLVMBuildAnd(e->builder, x, y, "") : NULL;
+    LlvmValues parts = {0};
+    FOR_EACH (operand, condition->operands) {
+        vec_push(e->cx, &parts, uniform_condition(e, operand));
+        if (!vec_last(parts))
+            return NULL;
+    }
+    return emit_op(e, op, DT_BOOL, parts);
 }
 
 static void emit_if(Emitter *e, const Stmt *stmt)
@@ -233,9 +238,10 @@ static void emit_loop(Emitter *e, const Stmt *stmt)
 {
     LLVMBuilderRef b = e->builder;
     const Loop *loop = stmt->loop;
-    bool is_divergent = diverges(e->lanes.variation, stmt);
+    bool is_divergent = diverges_under(e->lanes.guards, e->lanes.variation, stmt);
     LLVMValueRef begin = emit_size(e, loop->begin),
-                 count = loop->count ? emit_size(e, loop->count) : NULL;
+                 count =
+                     loop->count ? emit_size(e, guarded_size(e->lanes.guards, loop->count)) : NULL;
     LLVMValueRef zero = l_i64(e, 0);
     LLVMValueRef starts = count ? emit_op(e, OP_LT, DT_I64, LLVM_VALUES(zero, count))
                                 : emit_value(e, stmt->operands.at[0]);
@@ -285,7 +291,9 @@ static void emit_statement(Emitter *e, const Stmt *stmt)
     case STMT_CONSTANT:
     case STMT_PARAMETER:
     case STMT_COUNTER: break;
-    case STMT_INDEX: bind_value(e, stmt, emit_size(e, stmt->size)); break;
+    case STMT_INDEX:
+        bind_value(e, stmt, emit_size(e, guarded_size(e->lanes.guards, stmt->size)));
+        break;
     case STMT_COMPUTE: bind_value(e, stmt, emit_compute(e, stmt)); break;
     case STMT_APPLY: bind_value(e, stmt, emit_apply(e, stmt)); break;
     case STMT_LOAD: bind_value(e, stmt, emit_load(e, stmt->accesses.at)); break;

@@ -43,17 +43,38 @@ typedef enum {
     CONFLICTING,
 } Relation;
 
+static bool all_in_step(const Index *a, const Index *b, const TaskAxis *axes, int count)
+{
+    for (int axis = 0; axis < count; axis++)
+        if (!in_step(a, b, axes[axis].symbol))
+            return false;
+    return true;
+}
+
+static Relation relate_to_check(const Task *check, const Task *task, const TaskAxis *axes,
+                                int count)
+{
+    if (check->kind != TASK_CHECK)
+        return UNRELATED;
+    if (task->needs_all_checks || task->kind == TASK_MAP)
+        return CONFLICTING;
+    Relation relation = UNRELATED;
+    FOR_EACH (reliance, task->reliances)
+        if (reliance.check == check && relation != CONFLICTING)
+            relation =
+                all_in_step(&reliance.index, &check->point, axes, count) ? DEPENDENT : CONFLICTING;
+    return relation;
+}
+
 static Relation relate(const Task *a, const Task *b, const TaskAxis *axes, int count)
 {
-    Relation relation = UNRELATED;
+    Relation relation = relate_to_check(a, b, axes, count);
     bool with_map = a->kind == TASK_MAP || b->kind == TASK_MAP, is_ordered = false;
     for (const Touch *x = a->touches.at; x < a->touches.at + a->touches.count; x++) {
         for (const Touch *y = b->touches.at; y < b->touches.at + b->touches.count; y++) {
             if (x->storage != y->storage)
                 continue;
-            bool together = true;
-            for (int axis = 0; together && axis < count; axis++)
-                together = in_step(&x->index, &y->index, axes[axis].symbol);
+            bool together = all_in_step(&x->index, &y->index, axes, count);
             Relation found = x->writes || y->writes ? (together ? DEPENDENT : CONFLICTING)
                                                     : (together ? SHARING : UNRELATED);
             /* A map's trips may be long, and tiles of many would balance worse than they do. */
@@ -90,7 +111,7 @@ static bool shares_loops(const Task *task)
 
 static const Size *row_of(const Task *task)
 {
-    if (!task->long_axes || task->kind == TASK_CHECK || task->axes.at[0].ordered ||
+    if (!task->long_axes || task->axes.at[0].ordered ||
         (task->op && task->op->effects & EFFECT_PRINT))
         return NULL;
     return task->axes.at[0].symbol;
@@ -195,6 +216,8 @@ static bool may_join(const Plan *plan, const Task *task)
 {
     if (!plan->planner->fuse || !plan->planner->for_gpu)
         return plan->planner->fuse;
+    if (task->kind == TASK_CHECK)
+        return false;
     return task->kind == TASK_MAP ? maps_vectors(task)
                                   : shares_loops(task) && !folds_pairs(plan, task);
 }

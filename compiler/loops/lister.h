@@ -14,6 +14,7 @@ typedef struct {
     Task *task;             /* under construction */
     Map seen, seen_scalars; /* what it is known to read */
     Map packed;             /* from a value to its latest packed copy */
+    Map vouchers;           /* from indexes and a length to the check that they are below it */
 } Lister;
 
 Binding *lister_binding(const Lister *l, const Value *value);
@@ -35,6 +36,10 @@ void trace_fold(Lister *l, Values operands, const FoldSpace *space, const Size *
 void trace_shape(Lister *l, const Shape *shape);
 /* What an op's regions capture. Where `row` is not NULL, it stands for the counter. */
 void trace_regions(Lister *l, const Op *op, const Size *row);
+
+/* These record which checks a gather relies on. The first is for the task of a check. */
+void note_check(Lister *l);
+void note_gather(Lister *l, const Op *gather, const Index *index);
 
 /* Has the current task read packed copies of the arrays that it would walk across again and again.
  */

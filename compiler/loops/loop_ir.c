@@ -16,6 +16,14 @@ bool stmt_wraps_index(const Stmt *stmt)
            size_is(test->operands.at[0]->size, 0);
 }
 
+bool loop_reduces(const Loop *loop, const Buffer *buffer)
+{
+    FOR_EACH (reduction, loop->reductions)
+        if (reduction.place.buffer == buffer)
+            return true;
+    return false;
+}
+
 bool block_contains(const Block *outer, const Block *inner)
 {
     while (inner && inner != outer)

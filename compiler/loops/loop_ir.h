@@ -169,6 +169,8 @@ bool stmt_has_value(const Stmt *stmt);
 bool stmt_wraps_index(const Stmt *stmt);
 /* Whether it is an i64 that surely has a magnitude below 2**31. */
 bool stmt_fits_i32(const Stmt *value);
+/* Whether one of its reductions is in the buffer. */
+bool loop_reduces(const Loop *loop, const Buffer *buffer);
 /* Whether `inner` is `outer` or lies within it. NULL lies within nothing. */
 bool block_contains(const Block *outer, const Block *inner);
 bool block_defines_size(const Block *block, const Size *size);

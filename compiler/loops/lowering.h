@@ -9,6 +9,7 @@ struct Lowering {
     Planner planner;
     Map functions; /* from each applied Function to its LoopFunction */
     Map use_counts;
+    Map running_totals; /* the values of the accumulators that have been found */
     Map notes;
     Map spans; /* from a counter that runs along several axes to the number of outer ones */
     int kernel_count;

@@ -121,6 +121,8 @@ static void lower_check(NestBuilder *n, const LoopBuilder *b, const Task *task)
                                               .operands = operands,
                                               .message = &task->op->attributes}));
     }
+    /* A later load must not be lifted above the check of its index. */
+    b->block->hoists = false;
 }
 
 static void lower_terms(NestBuilder *n, const LoopBuilder *b, const Task *task, Accesses totals)

@@ -50,6 +50,12 @@ typedef struct {
     bool writes;
 } Touch;
 
+/* An element that must have passed a check. */
+typedef struct {
+    const Task *check;
+    Index index;
+} Reliance;
+
 typedef struct {
     const Size *symbol, *extent;
     bool folded;  /* combined, and so absent from the target's index */
@@ -84,6 +90,9 @@ struct Task {
     Touch target;              /* its storage may be NULL */
     VEC(Touch) touches;        /* all that it reads and writes, the target included */
     VEC(const Size *) counted; /* indexes that it computes with, besides making addresses of them */
+    VEC(Reliance) reliances;
+    bool needs_all_checks; /* those are not all that makes it safe */
+
     /* For a control op: an entry for each operand, or for each capture that an `if` takes over.
      * For a print: one for each argument. NULL for a scalar. */
     Storages inputs;

@@ -248,6 +248,7 @@ static void list_check(Lister *l, const Op *op)
     FOR_EACH (operand, op->operands)
         trace_element(l, operand, &task->point);
     task_end(l);
+    note_check(l);
 }
 
 static void list_print(Lister *l, const Op *op)

@@ -107,6 +107,8 @@ void trace_formula(Lister *l, const Op *op, const Index *index)
 {
     ir_visit_uses(op, wait_for_scalar, l);
     l->is_partial |= ir_is_partial(op);
+    if (op->kind == OP_GATHER)
+        note_gather(l, op, index);
     for (int axis = 0; axis < index->rank; axis++)
         if (index->at[axis] && op_counts_along(op, axis))
             vec_push(l->cx, &l->task->counted, index->at[axis]);
@@ -237,6 +239,8 @@ static void share_symbols(Lister *l, Task *task)
     task->target.index = index_substitute(&task->target.index, renamed_symbol, &renamings);
     for (Touch *read = task->touches.at; read < task->touches.at + task->touches.count; read++)
         read->index = index_substitute(&read->index, renamed_symbol, &renamings);
+    for (Reliance *r = task->reliances.at; r < task->reliances.at + task->reliances.count; r++)
+        r->index = index_substitute(&r->index, renamed_symbol, &renamings);
     for (int i = 0; i < task->counted.count; i++)
         task->counted.at[i] = size_substitute(task->counted.at[i], renamed_symbol, &renamings);
     for (int axis = 0; axis < COUNT_OF(task->fold_point) && task->fold_point[axis]; axis++)

@@ -82,15 +82,40 @@ static void clone_branches(Cloner *c, Builder *b, const Op *op)
     clone_bind_all(c, op->results, ir_if(b, condition, branches[0], branches[1]));
 }
 
-static bool decide(Cloner *c, Builder *b, const Op *op)
+/* The value of a comparison as a constant, or NULL if it is not known. */
+static Value *verdict(Cloner *c, Builder *b, const Op *op)
 {
     Knowledge *k = c->state;
-    const Size *gap = gap_of(k->cx, op->kind, clone_values(c, op->operands));
+    bool orders = op && (op->kind == OP_LT || op->kind == OP_LE);
+    const Size *gap = orders ? gap_of(k->cx, op->kind, clone_values(c, op->operands)) : NULL;
     bool holds = gap && is_known(k, gap);
     if (!holds && !(gap && is_known(k, opposite(gap))))
-        return false;
-    clone_bind(c, op->results.at[0], ir_bool(b, holds));
-    return k->changed = true;
+        return NULL;
+    k->changed = true;
+    return ir_bool(b, holds);
+}
+
+static bool decide(Cloner *c, Builder *b, const Op *op)
+{
+    Value *known = verdict(c, b, op);
+    if (known)
+        clone_bind(c, op->results.at[0], known);
+    return known != NULL;
+}
+
+/* Equal comparisons are one op, so a branch's own condition is used inside it. */
+static bool decide_operands(Cloner *c, Builder *b, const Op *op)
+{
+    Values operands = clone_values(c, op->operands);
+    bool any = false;
+    for (int i = 0; i < operands.count; i++) {
+        Value *known = verdict(c, b, op->operands.at[i]->op);
+        operands.at[i] = known ? known : operands.at[i];
+        any |= known != NULL;
+    }
+    if (any)
+        clone_bind(c, op->results.at[0], ir_elementwise(b, op->kind, operands));
+    return any;
 }
 
 static bool rewrite(Cloner *c, Builder *b, const Op *op)
@@ -100,6 +125,8 @@ static bool rewrite(Cloner *c, Builder *b, const Op *op)
     switch (op->kind) {
     case OP_LT:
     case OP_LE: return known > 0 && decide(c, b, op);
+    case OP_AND:
+    case OP_SELECT: return known > 0 && decide_operands(c, b, op);
     case OP_CHECK: learn(k, clone_value(c, op->operands.at[0]), true, 0); return false;
     case OP_IF: clone_branches(c, b, op); return true;
     default:

@@ -63,7 +63,7 @@ static void find_recurrence(Split *s)
             add_all(s->cx, &s->dependent, op->results);
     FOR_EACH_REVERSED (op, s->body->ops)
         if (is_needed(s, op))
-            add_all(s->cx, &s->needed, ir_uses(s->cx, op));
+            add_all(s->cx, &s->needed, values_concat(s->cx, op->results, ir_uses(s->cx, op)));
 }
 
 static bool is_stackable(const Value *value)

@@ -146,7 +146,8 @@ static double vector_cost(const Candidate *c, const Block *block)
     FOR_EACH (stmt, block->stmts) {
         if (stmt->kind == STMT_LOAD || stmt->kind == STMT_STORE || stmt->kind == STMT_COMBINE)
             cost += vector_access_cost(c, stmt);
-        else if (!varies(c->variation, stmt) || map_get(&c->guards->linear, stmt))
+        else if (guards_decide(c->guards, stmt) || map_get(&c->guards->linear, stmt) ||
+                 map_get(&c->guards->sums, stmt))
             cost += own_cost(stmt);
         else if (stmt->kind == STMT_COMPUTE)
             cost += vector_compute_cost(c, stmt);
@@ -154,10 +155,10 @@ static double vector_cost(const Candidate *c, const Block *block)
             cost += own_cost(stmt) * registers(c, stmt->dtype);
         if (stmt->loop)
             cost += guess_trips(stmt->loop) * (1 + vector_cost(c, stmt->blocks[0])) *
-                    (diverges(c->variation, stmt) ? 1.5 : 1);
+                    (diverges_under(c->guards, c->variation, stmt) ? 1.5 : 1);
         else if (stmt->kind == STMT_IF)
             cost += (vector_cost(c, stmt->blocks[0]) + vector_cost(c, stmt->blocks[1])) *
-                    (diverges(c->variation, stmt) ? 1 : 0.5);
+                    (diverges_under(c->guards, c->variation, stmt) ? 1 : 0.5);
     }
     return cost;
 }

@@ -111,7 +111,10 @@ static void append_version(Scheduler *s, const LoopBuilder *b, Stmt *stmt, Nesti
 
 void append_serial(Scheduler *s, const LoopBuilder *b, Stmt *stmt, Nesting nesting)
 {
-    if (s->optimize && !nesting.on_lanes && stmt->loop->independent && !stmt->loop->lanes) {
+    bool may_rewrite = s->optimize && !nesting.on_lanes && !stmt->loop->lanes;
+    if (may_rewrite && !stmt->loop->independent && append_overlapping(s, b, stmt))
+        return;
+    if (may_rewrite && stmt->loop->independent) {
         Stmt *short_rows = split_off_short_rows(b, stmt);
         if (short_rows)
             append_version(s, b, short_rows, nesting);

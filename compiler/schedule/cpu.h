@@ -32,6 +32,12 @@ bool loop_is_short_innermost(const Stmt *loop, int longest);
 /* Appends a loop in chunks for the threads, if it may have enough work; otherwise returns false. */
 bool append_threaded(Scheduler *s, const LoopBuilder *b, Stmt *stmt, Nesting nesting);
 
+/* ---- overlap.c ---- */
+
+/* Appends a loop that is not independent with lanes, if it can have them; otherwise returns false.
+ */
+bool append_overlapping(Scheduler *s, const LoopBuilder *b, Stmt *stmt);
+
 /* ---- rows.c: loops over rows, whose inner loops have the lanes ---- */
 
 /* A copy with the lanes across the rows, which takes most of them if they turn out to be short. The

@@ -16,26 +16,19 @@ typedef struct {
     const Stmt *loop;
     VEC(Use) uses;
     bool has_recurrence; /* an inner loop that is not independent */
-    bool is_ordered;
+    bool has_loop, is_ordered;
 } Uses;
-
-static bool is_reduced(const Loop *loop, const Buffer *buffer)
-{
-    FOR_EACH (reduction, loop->reductions)
-        if (reduction.place.buffer == buffer)
-            return true;
-    return false;
-}
 
 static void collect(void *state, Stmt *stmt)
 {
     Uses *u = state;
     u->is_ordered |= stmt->kind == STMT_PRINT;
+    u->has_loop |= stmt->loop || stmt->product;
     u->has_recurrence |= stmt->loop && !stmt->loop->independent;
     for (int i = 0; i < stmt->accesses.count; i++) {
         const Access *access = &stmt->accesses.at[i];
         if (block_contains(u->loop->blocks[0], access->buffer->scope) ||
-            is_reduced(u->loop->loop, access->buffer))
+            loop_reduces(u->loop->loop, access->buffer))
             continue;
         bool is_product = stmt->kind == STMT_PRODUCT;
         u->is_ordered |= stmt->kind != STMT_LOAD && stmt->kind != STMT_STORE &&
@@ -77,15 +70,29 @@ static bool tied_to_trip(const Stmt *loop, const Size *a, const Size *b)
     return true;
 }
 
+/* Whether two indexes differ whichever trip each is on. */
+static bool always_differ(const Stmt *loop, const Size *a, const Size *b)
+{
+    const Block *body = loop->blocks[0];
+    if (!block_defines_size(body, a) || !block_defines_size(body, b))
+        return size_proves_different(a, b);
+    const Atom *counter = size_as_atom(loop->loop->counter->size);
+    const Size *slope, *rest;
+    if (a == b || !size_split_linear(b, counter, &slope, &rest) || block_defines_size(body, rest) ||
+        block_defines_size(body, slope))
+        return false;
+
+    const Size *other = size_symbol(a->cx, (Atom){.low = counter->low, .high = counter->high});
+    return size_proves_different(a, size_replace(b, counter, other));
+}
+
 static bool never_collide(const Uses *u, const Use *a, const Use *b)
 {
-    const Block *body = u->loop->blocks[0];
     for (int axis = 0; axis < a->access->index.rank && !b->is_anywhere; axis++) {
         if (!accesses_share_axis(u->cx, a->access, b->access, axis))
             continue;
         const Size *x = a->access->index.at[axis], *y = b->access->index.at[axis];
-        bool one_is_fixed = !block_defines_size(body, x) || !block_defines_size(body, y);
-        if (tied_to_trip(u->loop, x, y) || (one_is_fixed && size_proves_different(x, y)))
+        if (tied_to_trip(u->loop, x, y) || always_differ(u->loop, x, y))
             return true;
     }
     return false;
@@ -142,7 +149,7 @@ static bool prove_independent(Context *cx, Stmt *stmt)
     int pairs = 0;
     FOR_EACH (write, u.uses) {
         const Buffer *buffer = write.access->buffer;
-        for (int i = 0; write.writes && i < u.uses.count && !is_reduced(&proved, buffer); i++) {
+        for (int i = 0; write.writes && i < u.uses.count && !loop_reduces(&proved, buffer); i++) {
             if (u.uses.at[i].access->buffer != buffer ||
                 (++pairs < MOST_PAIRS && never_collide(&u, &write, &u.uses.at[i])))
                 continue;
@@ -158,6 +165,50 @@ static bool prove_independent(Context *cx, Stmt *stmt)
     proved.independent = true;
     proved.remark = NULL;
     *stmt->loop = proved;
+    return true;
+}
+
+/* ---- Overlaps ---- */
+
+/* Where a use is on trip 0, and its step: 1, -1 or 0. */
+static const Size *start_of(const Uses *u, const Use *use, int64_t *step)
+{
+    const Size *slope, *start;
+    bool is_regular =
+        size_split_linear(access_offset(u->cx, use->access),
+                          size_as_atom(u->loop->loop->counter->size), &slope, &start) &&
+        size_is_const(slope, step) && *step >= -1 && *step <= 1;
+    return is_regular && !block_defines_size(u->loop->blocks[0], start) ? start : NULL;
+}
+
+static bool add_overlap(const Uses *u, const Use *first, const Use *second, Overlaps *overlaps)
+{
+    int64_t steps[2];
+    const Size *starts[] = {start_of(u, first, &steps[0]), start_of(u, second, &steps[1])};
+    if (!starts[0] || !starts[1] || !steps[1])
+        return false;
+    const Size *lead = size_scale(size_sub(starts[0], starts[1]), steps[1]);
+    if (steps[0] == steps[1]) {
+        vec_push(u->cx, &overlaps->leads, lead);
+        return true;
+    }
+    bool is_only_turn = !steps[0] && !first->writes && (!overlaps->turn || overlaps->turn == lead);
+    overlaps->turn = lead;
+    return is_only_turn;
+}
+
+bool find_overlaps(Context *cx, const Stmt *loop, Overlaps *overlaps)
+{
+    Uses u = {.cx = cx, .loop = loop};
+    block_walk(loop->blocks[0], collect, &u);
+    if (u.is_ordered || u.has_loop)
+        return false;
+    for (const Use *second = u.uses.at; second < u.uses.at + u.uses.count; second++)
+        for (const Use *first = u.uses.at; first <= second; first++)
+            if (first->access->buffer == second->access->buffer &&
+                (first->writes || second->writes) && !never_collide(&u, first, second) &&
+                !add_overlap(&u, first, second, overlaps))
+                return false;
     return true;
 }
 

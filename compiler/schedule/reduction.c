@@ -188,6 +188,18 @@ int trips_per_run(const Loop *loop)
     return loop->lanes ? 64 * loop->lanes * (loop->unroll ? loop->unroll : 1) : 128;
 }
 
+/* Whether the buffer is a reduction of a loop on lanes, in or at the statement. */
+static bool lanes_combine_into(const Stmt *stmt, const Buffer *buffer)
+{
+    if (stmt->loop && stmt->loop->lanes)
+        return loop_reduces(stmt->loop, buffer);
+    for (int i = 0; i < COUNT_OF(stmt->blocks) && stmt->blocks[i]; i++)
+        FOR_EACH (inner, stmt->blocks[i]->stmts)
+            if (lanes_combine_into(inner, buffer))
+                return true;
+    return false;
+}
+
 /* Sums in registers or on lanes are widened once per run. Otherwise a trip adds to each element
  * about once, and each addition is. */
 void append_with_accurate_sums(const LoopBuilder *b, Stmt *stmt,
@@ -202,7 +214,8 @@ void append_with_accurate_sums(const LoopBuilder *b, Stmt *stmt,
         in_registers = count;
         for (int i = 0; i < loop->reductions.count; i++) {
             const Reduction *r = &loop->reductions.at[i];
-            if (!reduction_needs_care(r) || (reduction_fits_registers(r) || loop->lanes) == large)
+            if (!reduction_needs_care(r) ||
+                (reduction_fits_registers(r) || lanes_combine_into(stmt, r->place.buffer)) == large)
                 continue;
             chosen[count] = i;
             sums[count] = declare_wide(b, &r->place);

@@ -21,6 +21,17 @@ bool accesses_share_axis(Context *cx, const Access *a, const Access *b, int axis
 /* Marks each `for` whose trips can be proved independent. */
 void find_independent_loops(Context *cx, const Block *block);
 
+/* How the trips of an innermost loop meet in memory. */
+typedef struct {
+    /* For each pair of accesses that move alike: by how many trips the one that comes first in the
+     * body reaches an element before the other. */
+    VEC(const Size *) leads;
+    const Size *turn; /* the trip that writes an element which all trips read beforehand; or NULL */
+} Overlaps;
+
+/* False if they meet in any other way. */
+bool find_overlaps(Context *cx, const Stmt *loop, Overlaps *overlaps);
+
 /* Gives lanes to the loops of the nest where they pay most. */
 void choose_lanes(Context *cx, Stmt *loop, const Processor *processor);
 

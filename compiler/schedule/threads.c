@@ -181,7 +181,7 @@ static void append_chunks(Scheduler *s, const LoopBuilder *b, Stmt *stmt, const 
 
 bool append_threaded(Scheduler *s, const LoopBuilder *b, Stmt *stmt, Nesting nesting)
 {
-    enum { LONGEST_COPIED = 12 };
+    enum { LONGEST_COPIED = 32 };
     Context *cx = b->cx;
     const Loop *loop = stmt->loop;
     if (!loop->independent || size_proves_le(loop->count, size_const(cx, 1)))
