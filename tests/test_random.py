@@ -17,6 +17,14 @@ def test_random_programs(first):
     assert "agreed" in done.stdout
 
 
+def test_transforms_work_through_whole_programs():
+    programs = [
+        ROOT / f"tests/programs/applications/{name}.dsl" for name in ("dijkstra", "cubic_spline")
+    ]
+    done = execute(sys.executable, TOOLS / "transformed.py", "--build=-O1", *programs)
+    assert done.stdout == "2 agreed, 0 did not\n", done.stderr
+
+
 def test_only_inexact_operations_may_differ():
     text = "import numpy as np\ndef main(x: f64[n]):\n    return x * 0.1, np.sum(x * 0.1)"
     oracle = runpy.run_path(str(TOOLS / "oracle.py"))["Oracle"](text, [np.arange(9.0)])
