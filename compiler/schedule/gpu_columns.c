@@ -5,7 +5,11 @@
  * elements, however few the columns are. A second grid combines the hands. */
 #include "schedule/gpu.h"
 
-enum { WANTED_TRIPS = 1 << 18, MOST_LEVELS = 2 * MAX_RANK };
+enum {
+    WANTED_TRIPS = 1 << 18,
+    CARDS_SHIFT = 4, /* 2^4 single elements pay for a hand's partial total */
+    MOST_LEVELS = 2 * MAX_RANK,
+};
 
 typedef struct {
     const Reduction *reduction;
@@ -99,12 +103,15 @@ static bool find_columns(Columns *c, Stmt *outermost)
 /* Inner loops are dealt to as many hands as they can fill, and outer ones make up the rest. */
 static void count_hands(Columns *c, const LoopBuilder *b)
 {
+    bool is_light = !gpu_block_contains(vec_last(c->levels)->blocks[0], gpu_is_heavy);
     c->columns = c->all_hands = size_const(c->cx, 1);
     for (int i = c->folded; i < c->levels.count; i++)
         c->columns = size_mul(c->columns, size_positive_part(c->levels.at[i]->loop->count));
     for (int i = c->folded - 1; i >= 0; i--) {
         Stmt *trips = loop_index(b, size_mul(c->columns, c->all_hands));
-        Stmt *hands = loop_binary(b, OP_MIN, loop_index(b, c->levels.at[i]->loop->count),
+        Stmt *most = gpu_shift_up(b, loop_index(b, c->levels.at[i]->loop->count),
+                                  gpu_int(b, is_light && i == c->folded - 1 ? CARDS_SHIFT : 0));
+        Stmt *hands = loop_binary(b, OP_MIN, most,
                                   gpu_quotient(b, gpu_int(b, WANTED_TRIPS), trips));
         c->hands[i] =
             loop_bounded_size(c->cx, gpu_with_int(b, OP_MAX, hands, 1), size_const(c->cx, 1), NULL);

@@ -133,7 +133,7 @@ SCHEDULES = {
     ),
     "transposes": Schedule(
         "x: f32[n, m, k]",
-        "return x.transpose(2, 0, 1) * 2, x[0].T - 1, x.transpose(0, 2, 1)[:, 1:] + x[:, 0, 1:, None]",
+        "return x.transpose(2, 0, 1) * 2, x[0].T - 1, x.swapaxes(1, 2)[:, 1:] + x[:, 0, 1:, None]",
         [(1, 1, 1), (2, 21, 70), (3, 1100, 9)],
         [(3, 2001, 1999)],
         0,
