@@ -136,7 +136,11 @@ static int own_cost(const Op *op)
     case OP_DIV:
     case OP_STRONG_DIV:
     case OP_SQRT: return 6;
-    case OP_GATHER:
+    case OP_GATHER: /* of whole rows, it is as good as reading a copy of them */
+        return shape_long_axes(&op->results.at[0]->shape) >
+                       shape_long_axes(&vec_last(op->operands)->shape)
+                   ? 1
+                   : 4;
     case OP_REDUCE:
     case OP_CONTRACT: return 4;
     case OP_STRONG_MUL:
