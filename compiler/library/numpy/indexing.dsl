@@ -23,41 +23,54 @@ from numpy.parallel import places_counted
 from numpy.reducing import count_nonzero, cumsum
 from numpy.shaping import along, ravel
 
+STRETCH = 256  # of a mask, which is passed over if it is all false
+
 
 @ir.unchecked
-def record_places(mask, places, count, outer):
-    """Appends each true element's indexes to the columns of `places`, and returns the new count.
-
-    Every element is written, and kept only by counting it, so that the loop does not branch.
-    """
-    for i in range(len(mask)):
-        if mask.ndim > 1:
-            count = record_places(mask[i], places, count, outer + (i,))
-        else:
-            for axis, index in enumerate(outer + (i,)):
-                places[axis, count] = index
-            count += int(mask[i])
+def record_stretch(stretch, places, count, outer, start):
+    """Every element is written, and kept only by counting it, so that the loop does not branch."""
+    i = 0
+    for batch in (0, 1, 2, 3), (0,):
+        while i + len(batch) <= len(stretch) and count + len(batch) <= len(places[0]):
+            for k, is_true in [(k, stretch[i + k]) for k in batch]:
+                for along_axis, index in zip(places, outer + (start + i + k,)):
+                    along_axis[count] = index
+                count += int(is_true)
+            i += len(batch)
     return count
 
 
-def true_places(a):
-    """The indexes of the true elements, with a row for each axis."""
+@ir.unchecked
+def record_places(mask, places, count, outer):
+    """Appends each true element's indexes to `places`, and returns the new count."""
+    if mask.ndim > 1:
+        for i in range(len(mask)):
+            count = record_places(mask[i], places, count, outer + (i,))
+        return count
+    for start in range(0, len(mask), STRETCH):
+        stretch = mask[start : start + STRETCH]
+        if len(stretch) < STRETCH or ir.reduce("max", u8(stretch), (0,)):
+            count = record_stretch(stretch, places, count, outer, start)
+    return count
+
+
+def unraveled(flat, shape):
+    """The indexes along each axis, for row-major places that are within the shape."""
+    if len(shape) <= 1:
+        return (ir.copy(flat),) * len(shape)
+    rows = flat // shape[-1]
+    return unraveled(rows, shape[:-1]) + (flat - rows * shape[-1],)
+
+
+def nonzero(a):
     mask = truth(ir.asarray(a))
     require_axes("nonzero", mask, 1)
     count = max(ir.weak(count_nonzero(mask)), 0)
     if ir.on_gpu():
-        flat, rows = places_counted(cumsum(mask), count), []
-        for size in mask.shape[:0:-1]:
-            flat, rows = flat // size, [(flat % size)[None]] + rows
-        return ir.concatenate([flat[None]] + rows, 0)
-    places = filled((mask.ndim, count + 1), 0, i64)
+        return unraveled(places_counted(cumsum(mask), count), mask.shape)
+    places = tuple([filled((count,), 0, i64) for _ in mask.shape])
     record_places(mask, places, 0, ())
-    return ir.cast_shape(places[:, :count], (mask.ndim, count))
-
-
-def nonzero(a):
-    places = true_places(a)
-    return tuple([ir.copy(places[axis]) for axis in range(len(places))])
+    return places
 
 
 def flatnonzero(a):
@@ -65,7 +78,7 @@ def flatnonzero(a):
 
 
 def argwhere(a):
-    return ir.transpose(true_places(a), (1, 0))
+    return ir.transpose(ir.concatenate([places[None] for places in nonzero(a)], 0), (1, 0))
 
 
 def where(condition, x=None, y=None):
@@ -138,11 +151,7 @@ def unravel_index(indices, shape, order="C"):
     choose("order", order, ("C", "F"))
     indices, shape = as_indexes("indices", indices), as_shape(shape)
     require_within(indices, product(shape))
-    coordinates = []
-    for size in shape[::-1] if order == "C" else shape:
-        coordinates.append(indices % size)
-        indices = indices // size
-    return tuple(coordinates[::-1] if order == "C" else coordinates)
+    return unraveled(indices, shape) if order == "C" else unraveled(indices, shape[::-1])[::-1]
 
 
 def ravel_multi_index(multi_index, dims):

@@ -4,9 +4,10 @@ import intrinsics as ir
 from numpy.arguments import axis_of, choose, filled, positions
 from numpy.arithmetic import select
 from numpy.indexing import index_along
-from numpy.loops import over, running
+from numpy.loops import over
 from numpy.networks import network_sorted
 from numpy.parallel import merged_order
+from numpy.radix import radix_sorted
 from numpy.shaping import along, moveaxis
 from numpy.types import iinfo, inf, of_width, signedinteger, unsignedinteger
 
@@ -18,7 +19,7 @@ def longest_for_network(dtype):
     """Beyond this length a radix sort wins: sooner for few digits, or for slow comparisons."""
     if dtype.itemsize < 4:
         return 2**8
-    return 2**16 if dtype.itemsize == 4 else 2**12 if dtype.kind == "f" else 2**8
+    return 2**15 if dtype.itemsize == 4 else 2**12 if dtype.kind == "f" else 2**8
 
 
 def top_bit(unsigned):
@@ -49,11 +50,6 @@ def values_of(keys, dtype):
     return ir.bitcast(keys ^ flips, dtype)
 
 
-def bit_length(x):
-    """The bits that a number needs, or one more if it rounds up to a power of two as a float."""
-    return max(int(ir.bitcast(f64(x), i64) >> 52) - 1022, 0)
-
-
 def placed_by_rank(keys, x):
     """x in the order of the keys, found by counting the elements that go before each."""
     size, counter = len(keys), i64 if keys.dtype == u64 else i32
@@ -65,64 +61,6 @@ def placed_by_rank(keys, x):
     result = filled(x.shape, 0, x.dtype)
     result[ranks] = x
     return result
-
-
-def distribute(columns, spare, low, shift, width):
-    """One pass of a radix sort: moves the columns to `spare`, ordered by a digit of the first."""
-    keys = columns[0]
-    shift, mask = keys.dtype(shift), (1 << width) - 1
-    counts = filled((1 << width,), 0, i64)
-    for i in range(len(keys)):
-        counts[int((keys[i] - low) >> shift) & mask] += 1
-    places = running(lambda a, b: a + b, counts, 0) - counts
-    for i in range(len(keys)):
-        digit = int((keys[i] - low) >> shift) & mask
-        place = places[digit]
-        places[digit] = place + 1
-        for source, target in zip(columns, spare):
-            target[place] = source[i]
-
-
-def insert_in_order(columns, budget):
-    """An insertion sort that gives up after about `budget` moves. Returns whether it finished."""
-    keys = columns[0]
-    i = 1
-    while i < len(keys) and budget >= 0:
-        if keys[i - 1] > keys[i]:
-            row = [column[i] for column in columns]
-            place = i
-            while place > 0 and keys[place - 1] > row[0]:
-                for column in columns:
-                    column[place] = column[place - 1]
-                place -= 1
-            for column, value in zip(columns, row):
-                column[place] = value
-            budget -= i - place
-        i += 1
-    return i >= len(keys)
-
-
-def radix_sorted(*columns):
-    """The columns, in the order of the first, which holds keys.
-
-    The leading bits of the keys' range nearly always settle the order, apart from near neighbours
-    that an insertion sort puts right. Where it meets many, the sort is redone on every bit.
-    """
-    columns = tuple([ir.copy(column) for column in columns])
-    spare = tuple([filled(column.shape, 0, column.dtype) for column in columns])
-    length = len(columns[0])
-    low = ir.reduce("min", columns[0], (0,))
-    bits = min(bit_length(ir.reduce("max", columns[0], (0,)) - low), 8 * low.dtype.itemsize)
-    width = min(max(bit_length(length) - 2, 6), 11)
-    wanted = min(bit_length(length) + 11, bits)
-    finished = False
-    while not finished:
-        for shift in range(max(bits - (wanted + width - 1) // width * width, 0), bits, width):
-            distribute(columns, spare, low, shift, width)
-            columns, spare = spare, columns
-        finished = insert_in_order(columns, 8 * length)
-        wanted = bits
-    return columns
 
 
 def restore_equals(result, x):
