@@ -215,3 +215,16 @@ def test_a_running_maximum_orders_a_loop_only_if_zeros_may_tie(loops, start, ter
                 best = max(best, {term})
             return best""")
     assert ("reduce(max" in text) == is_free
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        "x[: int(x[0, 0])] * 2",
+        "np.concatenate([np.exp(x).ravel(), x[0]])",
+        "np.concatenate([vmap(np.cumsum)(x).ravel(), x[0]])",
+    ],
+)
+def test_results_are_computed_in_their_own_memory(loops, result):
+    text = loops(f"def main(x: f64[n, d]): return {result}")
+    assert not re.search(r"(allocate|grow) @\d", text)

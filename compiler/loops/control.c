@@ -29,9 +29,12 @@ static void lower_if(Lowering *l, const LoopBuilder *b, const Task *task)
     for (int i = 0; i < task->inputs.count; i++)
         passed[i] = task->inputs.at[i]->place;
     Access *places = NEW_ARRAY(b->cx, Access, count);
-    for (int i = 0; i < count; i++)
-        if (task->results.at[i] && task->results.at[i]->destination)
-            places[i] = place_reshaped(task->results.at[i]->destination, &op->results.at[i]->shape);
+    for (int i = 0; i < count; i++) {
+        /* A result that is yet to be allocated may get its size from the branches. */
+        const Access *wanted = task->results.at[i] ? task->results.at[i]->destination : NULL;
+        if (wanted && !place_is_whole_result(wanted))
+            places[i] = place_reshaped(wanted, &op->results.at[i]->shape);
+    }
 
     Stmt *stmt = loop_open_if(b, scalar_of(l, op->operands.at[0]));
     LoopBuilder branches[] = {loop_inside(b, stmt, 0), loop_inside(b, stmt, 1)};

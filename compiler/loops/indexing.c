@@ -92,6 +92,10 @@ bool op_is_append(const Op *op)
     const Value *list = behind_aliases(op->operands.at[0]);
     if (op->attributes.axis != 0 || size_is_const(list->shape.dims[0], NULL))
         return false;
+    /* An array that is flattened must be stored first, so that may as well be in the result. */
+    if (op->operands.at[0]->op && op_merges_axes(op->operands.at[0]->op) &&
+        values_find(op->parent->yields, op->results.at[0]) >= 0)
+        return true;
     return list->op ? op_info(list->op->kind)->class == CLASS_CONTROL ||
                           (list->op->kind == OP_CONCAT && op_is_append(list->op))
                     : list->region->parent != NULL;

@@ -19,7 +19,7 @@ typedef enum {
 Form op_form(const Op *op);
 /* Whether the result of a view op is the start of its operand's memory, in the same order. */
 bool op_is_alias(const Op *op);
-/* Whether a concatenation adds rows to a list, which is then worth growing in place. */
+/* Whether a concatenation should take over the memory of its first part, such as a list. */
 bool op_is_append(const Op *op);
 /* Whether a reshape joins axes. It then reads its operand's memory under the new shape. */
 bool op_merges_axes(const Op *op);

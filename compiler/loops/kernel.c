@@ -16,6 +16,8 @@ void place_storage(Lowering *l, const LoopBuilder *b, Storage *storage)
     const Value *value = storage->value;
     storage->place = storage->destination ? place_reshaped(storage->destination, &value->shape)
                                           : loop_temporary(b, value->dtype, &value->shape);
+    if (place_is_whole_result(&storage->place))
+        loop_allocate(b, &storage->place);
     note_storage(l, storage, storage->destination ? "written in its final place" : "buffer");
 }
 
@@ -61,6 +63,11 @@ static bool needs_place(const Storage *storage)
     return !storage->place.buffer && !storage->elided;
 }
 
+bool task_appends(const Task *rename)
+{
+    return rename->op && rename->op->kind == OP_CONCAT;
+}
+
 static void lower_rename(const LoopBuilder *b, const Task *task)
 {
     Storage *target = task->target.storage;
@@ -68,8 +75,10 @@ static void lower_rename(const LoopBuilder *b, const Task *task)
     Access old = task->inputs.at[0]->place;
     Shape old_shape = place_shape(&old);
     const Size *had = shape_elements(b->cx, &old_shape), *needs = shape_elements(b->cx, shape);
-    bool grows = task->op && task->op->kind == OP_CONCAT;
+    bool grows = task_appends(task);
     target->place = place_reshaped(&old, shape);
+    if (grows && target->destination && target->destination->buffer == old.buffer)
+        return;
     if (place_is_movable(&old)) {
         if (grows)
             loop_transfer(b, STMT_GROW, &target->place, &old);

@@ -205,6 +205,11 @@ bool place_is_movable(const Access *place)
     return place->buffer->kind == BUFFER_HEAP && place->index.rank == 0;
 }
 
+bool place_is_whole_result(const Access *place)
+{
+    return place->buffer->kind == BUFFER_RESULT && place->index.rank == 0;
+}
+
 const Size *access_offset(Context *cx, const Access *access)
 {
     const Size *offset = size_const(cx, 0);

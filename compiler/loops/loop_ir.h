@@ -197,6 +197,8 @@ Access place_flat(Context *cx, const Access *place);
 Access place_at(const Access *place, const Size *index);
 /* Whether it is all of a heap buffer, whose memory can therefore change hands. */
 bool place_is_movable(const Access *place);
+/* Whether it is all of a result whose size depends on values, which its writer allocates. */
+bool place_is_whole_result(const Access *place);
 /* In elements, from the start of the buffer to the first element. */
 const Size *access_offset(Context *cx, const Access *access);
 

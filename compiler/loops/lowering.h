@@ -50,6 +50,9 @@ void lower_kernel(Lowering *l, const LoopBuilder *outer, const Kernel *kernel);
 /* Gives a storage its destination, or new memory. */
 void place_storage(Lowering *l, const LoopBuilder *b, Storage *storage);
 
+/* Whether a rename makes room for more. */
+bool task_appends(const Task *rename);
+
 /* Records in the notes for dumps what kind of memory a storage got. */
 void note_storage(Lowering *l, const Storage *storage, const char *what);
 

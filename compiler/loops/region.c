@@ -54,6 +54,18 @@ static void suggest_destination(Storage *storage, const Access *destination)
         storage->destination = destination;
 }
 
+/* Whether the array that a rename takes over can start out where the renamed one is wanted: it is
+ * as large, or is the first part of a concatenation whose memory is there already. */
+static bool can_share_destination(Context *cx, const Task *rename)
+{
+    const Storage *target = rename->target.storage;
+    const Access *destination = target->destination;
+    if (destination && task_appends(rename))
+        return destination->index.rank == 0 && destination->buffer->kind == BUFFER_EXTERNAL;
+    return shape_elements(cx, &target->value->shape) ==
+           shape_elements(cx, &rename->inputs.at[0]->value->shape);
+}
+
 /* An array that a loop updates in place should start out where the loop's result is wanted. */
 static void suggest_destinations(Lowering *l, const Plan *plan, const Access *destinations)
 {
@@ -61,13 +73,8 @@ static void suggest_destinations(Lowering *l, const Plan *plan, const Access *de
         suggest_destination(plan->yields.at[i], &destinations[i]);
     FOR_EACH_REVERSED (task, plan->tasks) {
         const Op *op = task->op;
-        if (task->kind == TASK_RENAME) {
-            const Storage *target = task->target.storage;
-            Context *cx = l->planner.cx;
-            if (shape_elements(cx, &target->value->shape) ==
-                shape_elements(cx, &task->inputs.at[0]->value->shape))
-                suggest_destination(task->inputs.at[0], target->destination);
-        }
+        if (task->kind == TASK_RENAME && can_share_destination(l->planner.cx, task))
+            suggest_destination(task->inputs.at[0], task->target.storage->destination);
         if (task->kind != TASK_OP || (op->kind != OP_FOR && op->kind != OP_WHILE))
             continue;
         for (int i = 0; i < task->inputs.count; i++)
@@ -222,8 +229,7 @@ LoopFunction *lower_entry(Lowering *l, const Entry *entry)
     Access *dims = NEW_ARRAY(cx, Access, entry->result_count);
     for (int i = 0; i < entry->result_count; i++) {
         targets[i] = add_result(cx, f, entry, i, &dims[i]);
-        if (!dims[i].buffer)
-            destinations[i] = targets[i];
+        destinations[i] = targets[i];
     }
 
     Yield *yields = lower_region(l, &b, body, updated, targets + entry->result_count, destinations);
@@ -232,7 +238,7 @@ LoopFunction *lower_entry(Lowering *l, const Entry *entry)
             Access dim = place_at(&dims[i], size_const(cx, axis));
             loop_store(&b, &dim, loop_index(&b, targets[i].shape.dims[axis]));
         }
-        if (dims[i].buffer)
+        if (dims[i].buffer && yields[i].place.buffer != targets[i].buffer)
             loop_allocate(&b, &targets[i]);
     }
     settle_all(&b, yields, targets, entry->result_count + updated.count);
