@@ -127,6 +127,8 @@ def test_det(build):
     assert_allclose(call("objective", a, ell)[0], np.linalg.det(matrix))
     cofactors = np.linalg.det(matrix) * np.linalg.inv(matrix).T
     assert_allclose(call("derivative", a, ell)[0], cofactors.ravel())
+    table = inputs.permutations(np.zeros, ell)[1:]
+    assert_allclose(build("permutations")("derivative", a, *table)[0], cofactors.ravel())
 
 
 def test_particle(build):

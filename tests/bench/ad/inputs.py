@@ -4,6 +4,8 @@ Each function makes those of one .dsl file's `objective` and `derivative`, given
 its real data.
 """
 
+import itertools
+
 import numpy as np
 
 CAMERA = [-0.758453, -1.109613, -0.845551, 34.556073, 39.676747, 53.881673]
@@ -54,5 +56,14 @@ def det(draw, ell):
     return [draw(ell * ell), ell]
 
 
+def permutations(draw, ell):
+    columns = np.array(list(itertools.permutations(range(ell))))
+    return [draw(ell * ell), columns + ell * np.arange(ell), np.linalg.det(np.eye(ell)[columns])]
+
+
 def particle(_draw):
     return [0.0]
+
+
+def saddle(_draw):
+    return [np.ones(2)]
