@@ -3,8 +3,8 @@
 
     transformed.py [--build=OPTIONS] [PATH ...]
 
-A program's results are reduced to one number. Its slope along one direction is then taken in forward
-mode, in reverse mode, and in reverse mode under and over `vmap`. The four must agree.
+A program's results are reduced to one number. Its slope along one direction is then taken in
+forward mode, in reverse mode, and in reverse mode under and over `vmap`. The four must agree.
 """
 
 import argparse
