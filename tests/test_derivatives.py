@@ -52,6 +52,19 @@ def test_one_argument_costs_nothing_for_the_others(optimized):
     assert [line for line in lines if "= f64[n, d]" in line or "@log" in line] == []
 
 
+def test_nested_maps_give_each_element_its_own_cotangent(optimized):
+    lines = optimized("""
+        @vectorize
+        def f(x: f64, k: i64):
+            for i in range(k):
+                x = x * i + 1
+            return x
+        def main(a: f64[m, n], k: i64[n]):
+            return grad(lambda a: (f(a, k) * a).sum())(a)
+    """)
+    assert [line for line in lines if "summed" in line or "f64[m]" in line] == []
+
+
 def test_zero_tangents_stay_symbolic_in_a_rule(optimized):
     lines = optimized("""
         @custom_jvp

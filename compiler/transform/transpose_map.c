@@ -9,7 +9,7 @@ typedef struct {
     const Value *old;
     enum { EXPORT_SUM, EXPORT_ROWS, EXPORT_SCATTERED } kind;
     Patch patch; /* with no window or indexes, all of it; for rows, where all of them go */
-    int axis;    /* of rows */
+    int axis;    /* of rows, in the shape of their window */
     Adjoint row;
 } Export;
 
@@ -26,6 +26,14 @@ static Export *add_export(Exporter *e, Export export)
     return vec_last(e->exports);
 }
 
+/* Whether a window takes a few elements from somewhere along a long axis, as when the index is the
+ * counter of an outer loop. A row that spanned the axis would be nearly all zeros. */
+static bool takes_few(const WindowAxis *taken, const Size *dim)
+{
+    return !size_is_const(taken->start, NULL) && !shape_is_small(&(Shape){1, {dim}}) &&
+           (!taken->step || size_is_const(taken->length, NULL));
+}
+
 /* Succeeds if only one index varies, and in step with the counter. */
 static bool export_as_row(Exporter *e, const Value *old, const Shape *shape, const Patch *patch)
 {
@@ -35,20 +43,27 @@ static bool export_as_row(Exporter *e, const Value *old, const Shape *shape, con
     int axis = patch_moving_axis(patch, e->loop, &along);
     if (axis < 0)
         return false;
-    rows.axes[axis] = along;
+    int place = 0;
+    for (int k = 0; k < shape->rank; k++) {
+        WindowAxis taken = patch->window->axes[k];
+        bool is_narrowed = k != axis && takes_few(&taken, shape->dims[k]);
+        rows.axes[k] = k == axis ? along : is_narrowed ? taken : rows.axes[k];
+        place += k < axis && rows.axes[k].step;
+        if (is_narrowed && taken.step)
+            within.axes[within.rank++] = window_whole(b->cx, &(Shape){1, {taken.length}}).axes[0];
+        else if (!is_narrowed && k != axis)
+            within.axes[within.rank++] = taken;
+    }
     Export *shared = NULL;
     FOR_EACH (export, e->exports)
-        if (export->old == old && export->kind == EXPORT_ROWS && export->axis == axis &&
+        if (export->old == old && export->kind == EXPORT_ROWS && export->axis == place &&
             window_equal(export->patch.window, &rows))
             shared = export;
     if (!shared)
         shared = add_export(e, (Export){old,
                                         EXPORT_ROWS,
                                         {.window = context_copy(b->cx, &rows, sizeof rows)},
-                                        .axis = axis});
-    for (int k = 0; k < shape->rank; k++)
-        if (k != axis)
-            within.axes[within.rank++] = patch->window->axes[k];
+                                        .axis = place});
     if (within.rank)
         adjoint_add_window(b, &shared->row, &within, patch->part);
     else
@@ -101,7 +116,7 @@ static void export_cotangent(Exporter *e, const Value *old)
 static void yield_export(Exporter *e, Export *export)
 {
     if (export->kind == EXPORT_ROWS) {
-        Shape shape = sweep_shape(e->inner, export->old), row = shape_remove(&shape, export->axis);
+        Shape shape = window_shape(export->patch.window), row = shape_remove(&shape, export->axis);
         export->patch.part = adjoint_total(e->inner->b, &export->row, export->old->dtype, &row);
     }
     (export->kind == EXPORT_SUM ? loop_sum : loop_stack)(e->loop, export->patch.part);

@@ -6,6 +6,7 @@
 import intrinsics as ir
 from numpy.arguments import (
     as_inexact,
+    at_axis,
     axes_of,
     axis_of,
     deliver,
@@ -14,11 +15,12 @@ from numpy.arguments import (
     filled,
     flat_positions,
     product,
+    replaced,
     with_unit_axes,
 )
 from numpy.arithmetic import isclose, maximum, minimum, select, sqrt, truth
 from numpy.loops import accumulate
-from numpy.shaping import diagonal, moveaxis, ravel, with_rank
+from numpy.shaping import diagonal, ravel, with_rank
 from numpy.types import iinfo, inf, nan
 
 BLOCK = 4096  # elements, in the search for the place of an extreme
@@ -35,7 +37,7 @@ def reduce(name, a, axes):
     if not axes:
         return ir.copy(a)
     if name == "mul" and a.dtype.kind == "f":
-        return multiply_over(a, axes)
+        return reduce(name, multiply_along(a, axes[-1]), axes[:-1])
     return ir.reduce(name, a, axes)
 
 
@@ -70,27 +72,26 @@ def prod(a, axis=None, dtype=None, out=None, keepdims=False, initial=None, where
     return finish(total if initial is None else total * a.dtype(initial), axes, keepdims, out)
 
 
-def products_before(x):
-    ones = filled((1,) + x.shape[1:], 1, x.dtype)
-    return ir.cast_shape(ir.concatenate([ones, cumprod(x, 0)], 0)[:-1], x.shape)
+def products_before(x, axis):
+    ones = filled(replaced(x.shape, axis, 1), 1, x.dtype)
+    shifted = ir.concatenate([ones, x], axis)[at_axis(axis, slice(-1))]
+    return cumprod(ir.cast_shape(shifted, x.shape), axis)
 
 
-def multiply_over(a, axes):
+def multiply_along(a, axis):
     """A product whose slopes multiply the other elements, and so never divide by zero."""
 
     @custom_jvp
     def multiply(x):
-        return ir.reduce("mul", x, (0,))
+        return ir.reduce("mul", x, (axis,))
 
     @multiply.defjvp
     def multiply_jvp(primals, tangents):
-        x = primals[0]
-        others = products_before(x) * products_before(x[::-1])[::-1]
-        return multiply(x), ir.reduce("add", others * tangents[0], (0,))
+        x, backwards = primals[0], at_axis(axis, slice(None, None, -1))
+        others = products_before(x, axis) * products_before(x[backwards], axis)[backwards]
+        return multiply(x), ir.reduce("add", others * tangents[0], (axis,))
 
-    for axis in axes[::-1]:
-        a = multiply(moveaxis(a, axis, 0))
-    return a
+    return multiply(a)
 
 
 def element_count(a, axes):
