@@ -228,3 +228,10 @@ def test_a_running_maximum_orders_a_loop_only_if_zeros_may_tie(loops, start, ter
 def test_results_are_computed_in_their_own_memory(loops, result):
     text = loops(f"def main(x: f64[n, d]): return {result}")
     assert not re.search(r"(allocate|grow) @\d", text)
+
+
+def test_a_masked_update_is_one_loop_unless_nans_are_trapped(loops):
+    source = "def main(x: f64[n, d], y: f64[n, d]): y[x > 0] += np.log(x[x > 0])"
+    text = loops(source)
+    assert (len(threaded_loops(text)), allocations(text)) == (1, [])
+    assert allocations(loops(source, "--trap-nan"))

@@ -164,7 +164,7 @@ static void apply(Parser *p, Flag flag, const char *value)
         break;
     }
     case FLAG_DEBUG: options->debug_info = true; break;
-    case FLAG_TRAP_NAN: options->trap_nan = true; break;
+    case FLAG_TRAP_NAN: options->staging.traps_nan = true; break;
     case FLAG_DIAGNOSTICS:
         options->json_diagnostics = choose(p, spelling, value, diagnostics_names);
         break;

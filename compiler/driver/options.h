@@ -50,7 +50,7 @@ typedef struct {
     const char *triple, *cpu, *gpu;
     const char *python;
     StageOptions staging;
-    bool optimize, hasty, debug_info, trap_nan, interpret, json_diagnostics;
+    bool optimize, hasty, debug_info, interpret, json_diagnostics;
     Strings program_words; /* what `run` passes on */
 } Options;
 

@@ -29,7 +29,7 @@ Program *pipeline_stage(Context *cx, const Options *options)
     Program *program = stage_program(cx, &options->staging);
     if (options->entry)
         keep_entry(cx, program, options->entry);
-    if (options->trap_nan) {
+    if (options->staging.traps_nan) {
         optimize_program(cx, program, OPTIMIZE_MINIMAL);
         FOR_EACH (entry, program->entries)
             entry->function = trap_nans(cx, entry->function);

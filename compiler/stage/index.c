@@ -8,6 +8,7 @@
 #include "stage/convert.h"
 #include "stage/number.h"
 #include "stage/operators.h"
+#include "stage/unmask.h"
 
 /* ---- One axis ---- */
 
@@ -436,6 +437,13 @@ static void store(Stager *st, Selection *selection, Object *value, bool accumula
     for (int axis = indexes.count; axis < shape.rank; axis++)
         shape_push(st, &picked, shape.dims[axis]);
     Value *parts = stored_value(st, value, dtype, &picked);
+    /* The elements that are not picked may well give NaN. */
+    bool may_choose = selection->mask && !accumulate && !st->options->traps_nan;
+    Value *whole = may_choose ? unmask(&st->at.b, parts, indexes, &shape) : NULL;
+    if (whole) {
+        store_where(st, selection, whole);
+        return;
+    }
     array_write(st, view, ir_scatter(&st->at.b, array_read(st, view), indexes, parts, accumulate),
                 false);
 }

@@ -13,7 +13,7 @@ typedef struct {
     const char *path; /* of the main source */
     Strings include_folders;
     VEC(SizeBinding) sizes;
-    bool on_gpu;
+    bool on_gpu, traps_nan;
 } StageOptions;
 
 /* Reads and stages the main source and its imports. Raises a diagnostic to refuse them. */

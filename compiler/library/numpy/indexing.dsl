@@ -68,7 +68,7 @@ def nonzero(a):
     count = max(ir.weak(count_nonzero(mask)), 0)
     if ir.on_gpu():
         return unraveled(places_counted(cumsum(mask), count), mask.shape)
-    places = tuple([filled((count,), 0, i64) for _ in mask.shape])
+    places = ir.unchecked(lambda: tuple([filled((count,), 0, i64) for _ in mask.shape]))()
     record_places(mask, places, 0, ())
     return places
 
