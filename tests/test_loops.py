@@ -178,7 +178,7 @@ def test_borders_leave_the_lanes_along_the_image(loops):
                         if 0 <= q < w:
                             y[i, j] += x[i, q]
             return y""")
-    assert re.search(r"< w lanes", text)
+    assert re.search(r"< 5.*within the lanes of an outer loop", text)
     assert "check(" not in text
 
 
@@ -235,3 +235,17 @@ def test_a_masked_update_is_one_loop_unless_nans_are_trapped(loops):
     text = loops(source)
     assert (len(threaded_loops(text)), allocations(text)) == (1, [])
     assert allocations(loops(source, "--trap-nan"))
+
+
+def test_independent_rows_take_all_their_steps_in_a_block(loops):
+    text = loops("""def main(x: f32[n], c: f32[k]):
+            y = np.zeros_like(x)
+            for i in range(k):
+                y = y * x + c[i]
+            return y""")
+    assert any(re.search(r"for \S+ < k", loop) for loop in threaded_loops(text))
+
+
+def test_few_rows_are_cut_for_the_threads_too(loops):
+    (kernel,) = threaded_loops(loops("def main(x: f32[n, m]): return x[:, 1:] - x[:, :-1]"))
+    assert re.search(r"parallel \S+ from .* lanes\(8 x 2\)", kernel)

@@ -98,6 +98,16 @@ PROGRAMS = {
         for v in row:
             error, least, spoilt = max(error, abs(v)), min(least, v), max(spoilt, abs(v))
     return error, least, spoilt""",
+    "blocked steps": """
+    points, level, clock = np.stack([x.ravel(), x.ravel() * 2]), np.zeros(n * m), 0.0
+    rows = x.copy()
+    for step in range(min(m, 20)):
+        clock += x[0, step]
+        points[1] += np.sin(points[0] + np.arange(n * m)) * clock
+        level = np.maximum(level * 0.5, points.sum(axis=0))
+    for step in range(n % 4):
+        rows = np.tanh(rows - rows.mean(axis=1, keepdims=True) + x[step])
+    return points, level, clock, rows""",
     "scattered totals": """
     counts = np.zeros(16)
     sums = np.zeros(50)

@@ -39,7 +39,8 @@ Program *pipeline_stage(Context *cx, const Options *options)
 
 void pipeline_optimize(Context *cx, const Options *options, Program *program)
 {
-    optimize_program(cx, program, options->optimize ? OPTIMIZE_FULL : OPTIMIZE_MINIMAL);
+    OptimizeLevel level = options->gpu ? OPTIMIZE_FULL : OPTIMIZE_FOR_CPU;
+    optimize_program(cx, program, options->optimize ? level : OPTIMIZE_MINIMAL);
 }
 
 Backend *pipeline_lower(Context *cx, const Options *options, const Program *program,

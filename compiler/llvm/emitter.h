@@ -180,7 +180,7 @@ LLVMValueRef emit_polynomial(const Emitter *e, const Size *size,
 /* For an i64 of magnitude below 2**51. */
 LLVMValueRef emit_small_integer_as_f64(const Emitter *e, LLVMValueRef x);
 /* As emit_convert, but it may branch. */
-LLVMValueRef emit_convert_lanes(const Emitter *e, LLVMValueRef x, DType from, DType to);
+LLVMValueRef emit_convert_quickly(const Emitter *e, LLVMValueRef x, DType from, DType to);
 /* C's division, for a divisor with which that is defined. It may branch. */
 LLVMValueRef emit_truncated_quotient(const Emitter *e, DType dtype, LLVMValueRef x, LLVMValueRef y);
 

@@ -58,7 +58,7 @@ static LLVMValueRef emit_compute(const Emitter *e, const Stmt *stmt)
         !e->kernel)
         return emit_convert(e, emit_small_integer_as_f64(e, operands[0]), DT_F64, stmt->dtype);
     if (stmt->op == OP_CONVERT)
-        return emit_convert_lanes(e, operands[0], from, stmt->dtype);
+        return emit_convert_quickly(e, operands[0], from, stmt->dtype);
     if (stmt->op == OP_BITCAST)
         return LLVMBuildBitCast(e->builder, operands[0],
                                 l_vector_of(l_type(e, stmt->dtype), l_width(operands[0])), "");

@@ -7,6 +7,7 @@
 static const struct {
     const char *name;
     const Function *(*run)(Context *cx, const Function *function);
+
 } passes[] = {
     {"unrolling loops", unroll_loops},
     {"solving recurrences", solve_recurrences},
@@ -21,6 +22,7 @@ static const struct {
     {"distributing loops", distribute_loops},
     {"replacing idioms in batches", replace_idioms},
     {"reusing across trips", reuse_across_trips},
+    {"blocking loops", block_loops},
     {"ordering reads first", order_reads_first},
 };
 
@@ -58,7 +60,9 @@ static Function *optimize_once(void *optimizer, const Function *original)
         return (Function *)function;
     function = inline_calls(o->cx, original, optimize_once, o);
     function = swept(o->cx, verified(o->cx, function, "inlining"));
-    for (int i = 0; i < COUNT_OF(passes) && o->level == OPTIMIZE_FULL; i++) {
+    for (int i = 0; i < COUNT_OF(passes) && o->level != OPTIMIZE_MINIMAL; i++) {
+        if (passes[i].run == block_loops && o->level != OPTIMIZE_FOR_CPU)
+            continue;
         const Function *next = passes[i].run(o->cx, function);
         if (next != function)
             function = swept(o->cx, verified(o->cx, next, passes[i].name));

@@ -6,7 +6,8 @@
 
 #include "ir/program.h"
 
-typedef enum { OPTIMIZE_MINIMAL, OPTIMIZE_FULL } OptimizeLevel;
+/* The last also blocks loops for the caches. */
+typedef enum { OPTIMIZE_MINIMAL, OPTIMIZE_FULL, OPTIMIZE_FOR_CPU } OptimizeLevel;
 
 Function *optimize_function(Context *cx, const Function *function, OptimizeLevel level);
 /* Replaces each entry's function. A function that several entries apply stays shared. */

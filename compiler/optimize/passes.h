@@ -17,6 +17,7 @@ const Function *find_matrix_products(Context *cx, const Function *function);
 const Function *stack_rows(Context *cx, const Function *function);
 const Function *batch_maps(Context *cx, const Function *function);
 const Function *distribute_loops(Context *cx, const Function *function);
+const Function *block_loops(Context *cx, const Function *function);
 const Function *replace_idioms(Context *cx, const Function *function);
 const Function *reuse_across_trips(Context *cx, const Function *function);
 const Function *order_reads_first(Context *cx, const Function *function);

@@ -254,23 +254,34 @@ void choose_lanes(Context *cx, Stmt *loop, const Processor *processor)
 
 /* ---- Work ---- */
 
-static const Size *bound_before(const Block *body, const Size *size);
+typedef struct {
+    const Block *body;
+    bool is_first_trip; /* otherwise the last */
+} Moment;
 
-static const Size *symbol_before(void *body, const Atom *symbol)
+static const Size *symbol_at(void *state, const Atom *symbol)
 {
-    if (!block_contains(body, symbol->definition->block))
+    const Moment *moment = state;
+    if (!block_contains(moment->body, symbol->definition->block))
         return NULL;
-    return symbol->high && !size_is_const(symbol->high, NULL) ? bound_before(body, symbol->high)
-                                                              : NULL;
+    if (moment->is_first_trip && symbol->definition->kind == STMT_COUNTER)
+        return symbol->low;
+    return symbol->high && !size_is_const(symbol->high, NULL)
+               ? size_substitute(symbol->high, symbol_at, state)
+               : NULL;
 }
 
-/* A stand-in for a size that the body defines, from sizes that it does not. */
+/* A stand-in for a size that the body defines, from sizes that it does not. A size that is small on
+ * the first trip is taken to grow. */
 static const Size *bound_before(const Block *body, const Size *size)
 {
-    const Size *bound = size_substitute(size, symbol_before, (void *)body);
-    if (block_defines_size(body, bound) || size_proves_le(bound, size_const(size->cx, 0)))
-        return size_const(size->cx, GUESSED_WHILE_TRIPS);
-    return bound;
+    const Size *guess = size_const(size->cx, GUESSED_WHILE_TRIPS);
+    const Size *bound = size_substitute(size, symbol_at, &(Moment){body, true});
+    if (size_proves_le(bound, guess))
+        bound = size_substitute(size, symbol_at, &(Moment){body, false});
+    return block_defines_size(body, bound) || size_proves_le(bound, size_const(size->cx, 0))
+               ? guess
+               : bound;
 }
 
 static const Size *work_of_block(Context *cx, const Block *body, const Block *block, int lanes)

@@ -59,24 +59,102 @@ static LoopFunction *define_halvings(Context *cx, const Origin *origin)
     return f;
 }
 
-/* Sets how many chunks there are, and the most trips in one. */
-static void divide_trips(Scheduler *s, const LoopBuilder *b, const Loop *loop, const Size *work,
-                         const Size **chunks, const Size **trips)
+typedef struct {
+    const Buffer *buffer;
+    bool is_written;
+} Watch;
+
+static void watch_writes(void *state, Stmt *stmt)
 {
+    Watch *watch = state;
+    FOR_EACH (access, stmt->accesses)
+        watch->is_written |= stmt->kind != STMT_LOAD && access.buffer == watch->buffer;
+}
+
+/* Whether several chunks can each run the statement, in any order. */
+static bool can_repeat(const Stmt *top, const Stmt *stmt)
+{
+    Watch watch = {stmt->kind == STMT_LOAD ? stmt->accesses.at[0].buffer : NULL, false};
+    if (watch.buffer)
+        block_walk(top->blocks[0], watch_writes, &watch);
+    return stmt_has_value(stmt) && !watch.is_written;
+}
+
+/* The loop that is all of another's work, if its trips can be cut along with those of `top`. */
+static Stmt *inner_level(const Stmt *top, const Stmt *outer)
+{
+    Stmt *inner = NULL;
+    FOR_EACH (stmt, outer->blocks[0]->stmts) {
+        if (can_repeat(top, stmt))
+            continue;
+        if (inner || !stmt->loop || !stmt->loop->independent)
+            return NULL;
+        inner = stmt;
+    }
+    if (!inner || outer->loop->lanes || (inner->loop->lanes && size_is_const(inner->loop->count, NULL)) ||
+        block_defines_size(top->blocks[0], inner->loop->count) || block_defines_size(top->blocks[0], inner->loop->begin))
+        return NULL;
+    FOR_EACH (reduction, inner->loop->reductions)
+        if (!loop_reduces(top->loop, reduction.place.buffer))
+            return NULL;
+    return inner;
+}
+
+/* How one loop of a nest is cut. Its part of a chunk is a field of bits in the chunk's number. */
+typedef struct {
+    Loop *loop;
+    Stmt *halvings;
+    const Size *trips; /* the most in one chunk */
+} Cut;
+typedef VEC(Cut) Cuts;
+
+static const Size *power_of_two(const LoopBuilder *b, Stmt *halvings)
+{
+    const Size *one = size_const(b->cx, 1);
+    return loop_bounded_size(b->cx, loop_binary(b, OP_SHL, loop_index(b, one), halvings), one, size_const(b->cx, MOST_CHUNKS));
+}
+
+/* Cuts a loop, and the loops inside it if that gave few chunks. Returns the number of chunks. */
+static const Size *plan_cuts(Scheduler *s, const LoopBuilder *b, const Stmt *top, const Size *work, Cuts *cuts)
+{
+    enum { ENOUGH_CHUNKS = 32 };
     Context *cx = b->cx;
-    const Size *unit = size_const(cx, loop->lanes ? loop->lanes * loop->unroll : 1);
-    const Size *sizes[] = {size_ceildiv(loop->count, unit), work, partial_elements(cx, loop)};
-    Stmts arguments = {0};
-    for (int i = 0; i < COUNT_OF(sizes); i++)
-        vec_push(cx, &arguments, loop_index(b, sizes[i]));
     if (!s->halvings)
         s->halvings = define_halvings(cx, b->origin);
-    Stmt *halvings = loop_apply(b, s->halvings, arguments);
-    Stmt *count = loop_binary(b, OP_SHL, loop_index(b, size_const(cx, 1)), halvings);
-    *chunks = loop_bounded_size(cx, count, size_const(cx, 1), size_const(cx, MOST_CHUNKS));
-    Stmt *units = loop_binary(
-        b, OP_SHR, loop_index(b, size_offset(size_add(sizes[0], *chunks), -1)), halvings);
-    *trips = size_mul(loop_bounded_size(cx, units, size_const(cx, 0), NULL), unit);
+    Stmt *done = loop_index(b, size_const(cx, 0));
+    for (const Stmt *stmt = top; stmt; stmt = inner_level(top, stmt)) {
+        Loop *loop = stmt->loop;
+        const Size *unit = size_const(cx, loop->lanes ? loop->lanes * loop->unroll : 1);
+        const Size *units = size_ceildiv(loop->count, unit);
+        Stmt *most = stmt == top ? loop_index(b, units) : loop_on_sizes(b, OP_MIN, size_mul(units, power_of_two(b, done)), size_const(cx, ENOUGH_CHUNKS));
+        Stmt *total = loop_index(b, work);
+        Stmt *all = loop_apply(b, s->halvings, STMTS(most, total, loop_index(b, partial_elements(cx, top->loop))));
+        all = stmt == top ? all : loop_binary(b, OP_MAX, all, done);
+        Stmt *own = stmt == top ? all : loop_binary(b, OP_SUB, all, done);
+        Stmt *share = loop_binary(b, OP_SHR, loop_index(b, size_offset(size_add(units, power_of_two(b, own)), -1)), own);
+        vec_push(cx, cuts, (Cut){loop, own, size_mul(loop_bounded_size(cx, share, size_const(cx, 0), NULL), unit)});
+        done = all;
+        if (size_proves_le(size_const(cx, ENOUGH_CHUNKS), units))
+            break;
+    }
+    return power_of_two(b, done);
+}
+
+/* Leaves each loop with its trips in one chunk. */
+static void apply_cuts(const LoopBuilder *b, Cuts cuts, Stmt *chunk)
+{
+    const Size *zero = size_const(b->cx, 0);
+    FOR_EACH_REVERSED (cut, cuts) {
+        const Size *part = loop_size_of(b->cx, chunk);
+        if (cut.loop != cuts.at[0].loop) {
+            part = loop_size_of(b->cx, loop_on_sizes(b, OP_AND, part, size_offset(power_of_two(b, cut.halvings), -1)));
+            chunk = loop_binary(b, OP_SHR, chunk, cut.halvings);
+        }
+        const Size *done = size_mul(part, cut.trips);
+        Stmt *count = loop_on_sizes(b, OP_MIN, size_positive_part(size_sub(cut.loop->count, done)), cut.trips);
+        cut.loop->begin = size_add(cut.loop->begin, done);
+        cut.loop->count = loop_bounded_size(b->cx, count, zero, cut.loop->count);
+    }
 }
 
 /* The partial results of one reduction. A small one is kept in registers, and each chunk copies it
@@ -149,20 +227,14 @@ static void end_partials(Scheduler *s, const LoopBuilder *b, const Partials *p)
 }
 
 static void append_chunks(Scheduler *s, const LoopBuilder *b, Stmt *stmt, const Size *work,
-                          Nesting nesting)
-{
-    Context *cx = b->cx;
-    Loop *loop = stmt->loop;
-    const Size *chunks, *trips;
-    divide_trips(s, b, loop, work, &chunks, &trips);
+                          Nesting nesting) { Loop *loop = stmt->loop;
+    Cuts cuts = {0};
+ const Size *chunks = plan_cuts(s, b, stmt, work, &cuts);
     Stmt *outer = loop_open_range(b, chunks);
     outer->loop->threaded = true;
     LoopBuilder inside = loop_inside(b, outer, 0);
-    const Size *chunk = outer->loop->counter->size, *done = size_mul(chunk, trips);
-    Stmt *count =
-        loop_on_sizes(&inside, OP_MIN, size_positive_part(size_sub(loop->count, done)), trips);
-    loop->begin = size_add(loop->begin, done);
-    loop->count = loop_bounded_size(cx, count, size_const(cx, 0), loop->count);
+    const Size *chunk = outer->loop->counter->size;
+ apply_cuts(&inside, cuts, outer->loop->counter);
 
     int reductions = loop->reductions.count;
     Partials partials[reductions + 1];

@@ -133,7 +133,9 @@ INLINED void NAME(outer_tile)(const dsl_block *block, int64_t row, int64_t colum
         (const REAL *)block->b.data + (uint64_t)column / PANEL_COLUMNS * block->panel_stride;
     const int64_t a_down = block->a.row_stride, a_right = block->a.column_stride;
     const int64_t b_down = block->b.row_stride, next_panel = block->panel_stride;
-    Vector sums[DSL_OUTER_ROWS][WIDEST_TILE];
+    /* Masked loads teach some prefetchers nothing, and a batch of tiny matrices has no others. */
+if (IS_LAST && VECTORS == 1) __builtin_prefetch((const char *)b + 2048);
+Vector sums[DSL_OUTER_ROWS][WIDEST_TILE];
     UNROLLED (i, ROWS)
         UNROLLED (v, VECTORS)
             sums[i][v] = (Vector){0};
