@@ -65,6 +65,14 @@ def test_nested_maps_give_each_element_its_own_cotangent(optimized):
     assert [line for line in lines if "summed" in line or "f64[m]" in line] == []
 
 
+def test_a_map_over_a_reshaped_view_gives_each_row_its_own_cotangent(optimized):
+    lines = optimized("""
+        def main(x: f64[n], k: int):
+            return grad(lambda x: np.sum(np.cumsum(np.sin(x).reshape(k, -1), axis=1) ** 2))(x)
+    """)
+    assert [line for line in in_loops(lines) if "f64[n]" in line] == []
+
+
 def test_zero_tangents_stay_symbolic_in_a_rule(optimized):
     lines = optimized("""
         @custom_jvp
