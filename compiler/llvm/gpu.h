@@ -39,6 +39,8 @@ void emit_gpu(Emitter *e, const Stmt *stmt);
 /* ---- gpu_kernel.c ---- */
 
 GpuFunction *gpu_emit_kernel(Gpu *gpu, const Stmt *launch);
+/* The same i64, but LLVM cannot tell how it changes in a loop, and so keeps no pointers in step. */
+LLVMValueRef gpu_opaque(const Emitter *e, LLVMValueRef value);
 /* Returns the statement's value, if it has one. */
 LLVMValueRef gpu_emit_in_kernel(Emitter *e, const Stmt *stmt);
 

@@ -81,16 +81,16 @@ static LLVMValueRef global_address(const Emitter *e, LLVMValueRef pointer)
                              l_int_type(e, 64), "");
 }
 
-/* Accesses are cheaper where they are known to be to shared memory. */
+static LLVMValueRef shared_scratch(const Emitter *e)
+{
+    return shared_memory(e, "dsl_scratch", 0, offsetof(dsl_simulated_thread, shared));
+}
+
 static LLVMValueRef scratch_of_block(const Emitter *e, LLVMValueRef bytes)
 {
-    LLVMValueRef shared =
-        shared_memory(e, "dsl_scratch", 0, offsetof(dsl_simulated_thread, shared));
-    if (LLVMIsAConstantInt(bytes) && LLVMConstIntGetZExtValue(bytes) <= DSL_GPU_SURELY_SHARED)
-        return shared;
     LLVMValueRef offset = LLVMBuildMul(e->builder, block_position(e), bytes, "");
     LLVMValueRef global = e->kernel->scratch;
-    return LLVMBuildSelect(e->builder, LLVMBuildIsNull(e->builder, global, ""), shared,
+    return LLVMBuildSelect(e->builder, LLVMBuildIsNull(e->builder, global, ""), shared_scratch(e),
                            LLVMBuildGEP2(e->builder, l_int_type(e, 8), global, &offset, 1, ""), "");
 }
 
@@ -110,6 +110,13 @@ static LLVMValueRef call_ptx(const Emitter *e, LLVMTypeRef result, const char *t
         LLVMBuildCall2(e->builder, type, code, arguments.at, (unsigned)arguments.count, "");
     l_add_attribute(e, call, LLVMAttributeFunctionIndex, "convergent");
     return call;
+}
+
+LLVMValueRef gpu_opaque(const Emitter *e, LLVMValueRef value)
+{
+    return is_simulated(e)
+               ? value
+               : call_ptx(e, LLVMTypeOf(value), "mov.b64 $0, $1;", "=l,l", LLVM_VALUES(value));
 }
 
 /* The lanes of this thread's run, for a width of at most a warp. */
@@ -228,6 +235,35 @@ static LLVMValueRef emit_claim(Emitter *e, const Stmt *stmt, LLVMValueRef wanted
     return LLVMBuildIntToPtr(b, begin, l_pointer_type(e), "");
 }
 
+static LLVMValueRef atomically(const Emitter *e, OpKind op, LLVMValueRef address, LLVMValueRef term)
+{
+    return LLVMBuildAtomicRMW(e->builder,
+                              op == OP_ADD ? LLVMAtomicRMWBinOpAdd : LLVMAtomicRMWBinOpMax, address,
+                              term, LLVMAtomicOrderingMonotonic, false);
+}
+
+/* Most terms of a maximum change nothing, which a load can tell at less cost. Shared memory adds
+ * only 32 bits at a time, but the carry is seldom needed. */
+static void emit_atomic(Emitter *e, const Stmt *stmt, LLVMValueRef term)
+{
+    LLVMBuilderRef b = e->builder;
+    const Buffer *buffer = stmt->accesses.at[0].buffer;
+    LLVMValueRef address = emit_address(e, stmt->accesses.at);
+    LLVMBasicBlockRef done = l_block(e, "combined");
+    if (stmt->op == OP_MAX) {
+        LLVMValueRef old = LLVMBuildLoad2(b, LLVMTypeOf(term), address, "");
+        l_continue_if(e, LLVMBuildICmp(b, LLVMIntSLT, old, term, ""), done);
+    } else if (!buffer->on_device && dtype_bytes(buffer->dtype) == 8) {
+        LLVMValueRef old = atomically(e, OP_ADD, address, emit_convert(e, term, DT_U64, DT_U32));
+        LLVMValueRef sum = LLVMBuildAdd(b, emit_convert(e, old, DT_U32, DT_U64), term, "");
+        term = emit_convert(e, LLVMBuildLShr(b, sum, l_i64(e, 32), ""), DT_U64, DT_U32);
+        address = field_address(e, address, sizeof(uint32_t));
+        l_continue_if(e, LLVMBuildIsNotNull(b, term, ""), done);
+    }
+    atomically(e, stmt->op, address, term);
+    l_fall_into(e, done);
+}
+
 static LLVMValueRef emit_high_word(const Emitter *e, const LLVMValueRef *factors)
 {
     LLVMBuilderRef b = e->builder;
@@ -257,11 +293,7 @@ LLVMValueRef gpu_emit_in_kernel(Emitter *e, const Stmt *stmt)
             call_ptx(e, LLVMVoidTypeInContext(e->llvm), "prefetch.global.L2 [$0];", "l",
                      LLVM_VALUES(global_address(e, emit_address(e, stmt->accesses.at))));
         break;
-    case GPU_ATOMIC:
-        LLVMBuildAtomicRMW(b, stmt->op == OP_ADD ? LLVMAtomicRMWBinOpAdd : LLVMAtomicRMWBinOpMax,
-                           emit_address(e, stmt->accesses.at), operands[0],
-                           LLVMAtomicOrderingMonotonic, false);
-        break;
+    case GPU_ATOMIC: emit_atomic(e, stmt, operands[0]); break;
     case GPU_FAULTED:
         return LLVMBuildIsNotNull(b, load_field(e, l_int_type(e, 64), e->kernel->status, 0), "");
     case GPU_BARRIER: emit_barrier(e, operands[0]); break;
@@ -271,6 +303,7 @@ LLVMValueRef gpu_emit_in_kernel(Emitter *e, const Stmt *stmt)
                                  offsetof(dsl_simulated_thread, exchange)));
         break;
     case GPU_SCRATCH: emit_point(e, buffer, scratch_of_block(e, operands[0])); break;
+    case GPU_SHARED: emit_point(e, buffer, shared_scratch(e)); break;
     case GPU_CLAIM: emit_point(e, buffer, emit_claim(e, stmt, operands[0])); break;
     case GPU_CHECK:
         require(e, stmt, operands[0], (Stmts){stmt->operands.at + 1, stmt->operands.count - 1, 0});
@@ -292,6 +325,7 @@ static void note_flags(void *flags, Stmt *stmt)
         [GPU_BARRIER] = DSL_GPU_SYNCHRONIZES,
         [GPU_SHUFFLE] = DSL_GPU_SYNCHRONIZES,
         [GPU_SCRATCH] = DSL_GPU_TAKES_SCRATCH,
+        [GPU_SHARED] = DSL_GPU_TAKES_SCRATCH,
         [GPU_CLAIM] = DSL_GPU_TAKES_STATUS | DSL_GPU_MAY_FAULT | DSL_GPU_USES_HEAP,
         [GPU_CHECK] = DSL_GPU_TAKES_STATUS | DSL_GPU_MAY_FAULT,
         [GPU_FAULTED] = DSL_GPU_TAKES_STATUS,

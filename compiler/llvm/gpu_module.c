@@ -32,11 +32,11 @@ static Machine open_machine(Context *cx, const BackendOptions *options)
         LLVMInitializeNVPTXTarget();
         LLVMInitializeNVPTXTargetMC();
         LLVMInitializeNVPTXAsmPrinter();
-        /* These two keep addresses in registers throughout a loop, which costs resident threads. */
+        /* That pass keeps addresses in registers throughout a loop, which costs resident threads.
+         */
         static bool is_configured;
         if (!is_configured)
-            LLVMParseCommandLineOptions(
-                3, (const char *[]){"dslc", "-disable-lsr", "-disable-machine-licm"}, NULL);
+            LLVMParseCommandLineOptions(2, (const char *[]){"dslc", "-disable-machine-licm"}, NULL);
         is_configured = true;
         LLVMTargetRef target;
         char *error;

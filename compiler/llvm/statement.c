@@ -260,7 +260,9 @@ static void emit_loop(Emitter *e, const Stmt *stmt)
         e->lanes.mask = lanes_that_are_on(e, mask);
         unmask_confined(e, stmt);
     }
-    bind_value(e, loop->counter, emit_op(e, OP_ADD, DT_I64, LLVM_VALUES(begin, trip)));
+    LLVMValueRef counter = emit_op(e, OP_ADD, DT_I64, LLVM_VALUES(begin, trip));
+    bind_value(e, loop->counter,
+               loop->stays_rolled && e->kernel ? gpu_opaque(e, counter) : counter);
     e->again = loop->again;
     emit_block(e, stmt->blocks[0]);
 

@@ -117,20 +117,47 @@ static const Size *row_of(const Task *task)
     return task->axes.at[0].symbol;
 }
 
-/* On a GPU a map's trip may have a single thread, which has no room for a row of partial sums. */
-static bool crowd_each_other(const Task *a, const Task *b)
+static bool has_axis(const Touch *touch, const TaskAxis *axis)
 {
-    return a->kind == TASK_MAP && b->axes.at[0].folded && b->target.index.rank;
+    for (int k = 0; k < touch->index.rank; k++)
+        if (!touch->index.at[k] || size_uses(touch->index.at[k], size_as_atom(axis->symbol)))
+            return true;
+    return false;
 }
 
-static bool worth_joining(const Planner *planner, const Kernel *earlier, const Kernel *later)
+/* Whether the task sums down the columns of an array that is a formula of smaller ones. */
+static bool folds_pairs(const Plan *plan, const Task *task)
+{
+    if (task->kind != TASK_FOLD || task->long_axes < 2 || !task->axes.at[0].folded ||
+        task->axes.at[task->long_axes - 1].folded)
+        return false;
+    FOR_EACH (touch, task->touches) {
+        const Decision *decision = decision_of(plan, touch.storage->value);
+        bool is_whole = !(decision && decision->expands);
+        for (int i = 0; i < task->long_axes; i++)
+            is_whole &= (i && task->axes.at[i].folded) || has_axis(&touch, &task->axes.at[i]);
+        if (is_whole)
+            return false;
+    }
+    return true;
+}
+
+/* A trip on a GPU has little room for partial sums: for no array of them if it is a map's, which
+ * may have a single thread, and for no table of them beside other work. */
+static bool crowds(const Plan *plan, const Task *total, const Task *other)
+{
+    return total->axes.at[0].folded && total->target.index.rank &&
+           (other->kind == TASK_MAP || (folds_pairs(plan, total) && !folds_pairs(plan, other)));
+}
+
+static bool worth_joining(const Plan *plan, const Kernel *earlier, const Kernel *later)
 {
     if (earlier->row != later->row || earlier->tasks.count + later->tasks.count > MOST_TASKS)
         return false;
     Relation relation = UNRELATED;
     FOR_EACH (a, earlier->tasks) {
         FOR_EACH (b, later->tasks) {
-            if (planner->for_gpu && (crowd_each_other(a, b) || crowd_each_other(b, a)))
+            if (plan->planner->for_gpu && (crowds(plan, a, b) || crowds(plan, b, a)))
                 return false;
             Relation found = relate(a, b, a->axes.at, 1);
             /* A product gains nothing from another's loads, and loses by being cut up. */
@@ -181,27 +208,6 @@ static int try_to_join(Plan *plan, int first, int second)
     return joined;
 }
 
-/* Whether the task sums down the columns of an array that is a formula of vectors. */
-static bool folds_pairs(const Plan *plan, const Task *task)
-{
-    if (task->kind != TASK_FOLD || task->long_axes < 2 || !task->axes.at[0].folded ||
-        task->axes.at[task->long_axes - 1].folded)
-        return false;
-    const Atom *row = size_as_atom(task->axes.at[0].symbol);
-    const Atom *column = size_as_atom(task->axes.at[task->long_axes - 1].symbol);
-    FOR_EACH (touch, task->touches) {
-        const Decision *decision = decision_of(plan, touch.storage->value);
-        bool has_row = false, has_column = false;
-        for (int k = 0; k < touch.index.rank; k++) {
-            has_row |= !touch.index.at[k] || size_uses(touch.index.at[k], row);
-            has_column |= !touch.index.at[k] || size_uses(touch.index.at[k], column);
-        }
-        if (has_row && has_column && !(decision && decision->expands))
-            return false;
-    }
-    return true;
-}
-
 /* Whether each trip of a map deals with vectors at most, and gives the whole of its results. */
 static bool maps_vectors(const Task *task)
 {
@@ -218,8 +224,9 @@ static bool may_join(const Plan *plan, const Task *task)
         return plan->planner->fuse;
     if (task->kind == TASK_CHECK)
         return false;
-    return task->kind == TASK_MAP ? maps_vectors(task)
-                                  : shares_loops(task) && !folds_pairs(plan, task);
+    return task->kind == TASK_MAP
+               ? maps_vectors(task)
+               : shares_loops(task) && !(task->long_axes == 2 && folds_pairs(plan, task));
 }
 
 /* From each op to the latest barrier before it. A barrier starts work that is done again to save
@@ -246,7 +253,7 @@ static void add_to_kernels(Plan *plan, Task *task, int first_open)
     int at = plan->kernels.count - 1,
         oldest = at - LOOK_BACK > first_open ? at - LOOK_BACK : first_open;
     for (int i = at - 1; task->kernel->row && i >= oldest; i--) {
-        if (worth_joining(plan->planner, plan->kernels.at[i], task->kernel)) {
+        if (worth_joining(plan, plan->kernels.at[i], task->kernel)) {
             int joined = try_to_join(plan, i, at);
             at = joined < 0 ? at : joined;
         }

@@ -25,6 +25,7 @@
     X(ATOMIC, "atomic")     /* (integer): combines it into the element, by the op ADD or MAX */    \
     X(EXCHANGE, "exchange") /* points the buffer at the block's few words of shared memory */      \
     X(SCRATCH, "scratch")   /* (bytes for each block): points the buffer at this block's */        \
+    X(SHARED, "shared")     /* the same, where it is known to be small enough for shared memory */ \
     X(CLAIM, "claim")       /* (bytes): points the buffer at memory that lasts for the kernel */   \
     X(CHECK, "check")       /* records a fault, and leaves the kernel or the nearest attempt */    \
     X(ATTEMPT, "attempt")   /* runs the body, and says whether a check in it failed */             \

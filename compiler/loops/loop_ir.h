@@ -78,6 +78,7 @@ typedef struct {
     int lanes;          /* if not 0, this many trips run at once on vector lanes, */
     int unroll;         /* or this many times as many, away from the ends; 0 for no such code */
     bool is_aligned;    /* it is one vector of trips, whose adjacent elements are aligned */
+    bool is_rare;       /* it is so seldom reached that its cost does not count */
     bool stays_rolled;  /* unrolling it, or lifting code out, would only cost registers */
 } Loop;
 

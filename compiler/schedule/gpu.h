@@ -207,6 +207,13 @@ typedef struct {
     Block *before, *after; /* for the group to run around its trips */
 } Holding;
 
+/* A block's own copy of an array that atomics combine into. */
+typedef struct {
+    Buffer *target, *own;
+    OpKind combiner;
+    const Size *elements, *offset; /* the offset is in bytes of shared memory */
+} GpuTally;
+
 typedef struct {
     Context *cx;
     const KernelOptions *options;
@@ -217,6 +224,8 @@ typedef struct {
     VEC(Slot *) slots;
     Map slot_of;
     Holding held;
+    VEC(GpuTally *) tallies;
+    const Size *tally_bytes;
     Buffer *panels;   /* if the trip is a tile of a matrix product, the slot for its operands */
     int most_shift;   /* log2 of the most threads in a block */
     bool is_solitary; /* each group is one thread */
@@ -291,6 +300,16 @@ Stmt *gpu_hold_rows(GpuKernel *k, const LoopBuilder *host, const Stmt *outermost
 /* As gpu_spread, in such a kernel. */
 void gpu_spread_held(const GpuKernel *k, const LoopBuilder *b, const Stmt *loop);
 
+/* ---- gpu_tally.c ---- */
+
+/* Points the loop's atomics at tallies, and returns the host's test of whether those fit and pay
+ * for about `terms` of them. Returns NULL, and leaves the kernel unfit for use, if they never do.
+ */
+Stmt *gpu_keep_tallies(GpuKernel *k, const LoopBuilder *host, Stmt *loop, const Size *terms);
+/* The whole block runs these, and waits after the first and before the second. */
+void gpu_open_tallies(const GpuKernel *k, const LoopBuilder *b, Stmt *block_shift);
+void gpu_pass_on_tallies(const GpuKernel *k, const LoopBuilder *b, Stmt *block_shift);
+
 /* ---- gpu_tile.c ---- */
 
 void gpu_make_room_for_tile(GpuKernel *k, const Stmt *product);
@@ -309,3 +328,5 @@ void gpu_prefetch_row(const GpuKernel *k, const LoopBuilder *b, const Access *fi
 /* Appends this thread's share of the trips from `done` on, a few at a time with their loads
  * first, where that gains anything. Returns how many trips the group has then made. */
 Stmt *gpu_spread_overlapped(const GpuKernel *k, const LoopBuilder *b, const Stmt *loop, Stmt *done);
+/* Appends a loop of one thread in the same way, or else declines. */
+bool gpu_append_overlapped(const LoopBuilder *b, Stmt *stmt);

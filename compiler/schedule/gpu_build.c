@@ -225,7 +225,7 @@ bool gpu_writes_element(const Stmt *stmt)
 
 bool gpu_is_long_loop(const Stmt *stmt)
 {
-    return stmt->loop && !gpu_is_few(stmt->loop->count);
+    return stmt->loop && !stmt->loop->is_rare && !gpu_is_few(stmt->loop->count);
 }
 
 bool gpu_is_lifetime(const Stmt *stmt)

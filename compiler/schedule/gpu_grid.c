@@ -13,15 +13,19 @@ enum {
     LONG_STRIPS_FROM = 1 << 22, /* in a nest with this many */
     GRID_SHIFT = 22, /* the most threads; beyond that, starting them costs more than it balances */
     SHARE_SHIFT = 3, /* a thread would like 2^3 trips of a spread loop */
-    STRIP_SHARE_SHIFT = 2,  /* or one vector of a strip */
-    BUSY_SHIFT = 17,        /* 2^17 threads keep a large device busy */
-    REDUCING_SHIFT = 18,    /* the threads of a kernel that leaves partial results */
-    LONGEST_RUN_SHIFT = 6,  /* unless a group would then add up more than 2^6 trips in order */
-    SHORTEST_RUN_SHIFT = 2, /* the trips that pay for a group's partial array */
-    SCRATCH_SHIFT = 31,     /* the most bytes of scratch in a grid, unless one block needs more */
-    OWN_BYTES_SHIFT = 8,    /* of scratch, that a thread can have without crowding others out */
+    STRIP_SHARE_SHIFT = 2,      /* or one vector of a strip */
+    PREFETCHED_SHARE_SHIFT = 5, /* or a line of the cache */
+    BUSY_SHIFT = 17,            /* 2^17 threads keep a large device busy */
+    REDUCING_SHIFT = 18,        /* the threads of a kernel that leaves partial results */
+    LONGEST_RUN_SHIFT = 6,      /* unless a group would then add up more than 2^6 trips in order */
+    SHORTEST_RUN_SHIFT = 2,     /* the trips that pay for a group's partial array */
+    SCRATCH_SHIFT = 31,  /* the most bytes of scratch in a grid, unless one block needs more */
+    OWN_BYTES_SHIFT = 8, /* of scratch, that a thread can have without crowding others out */
     GUESSED_EXTENT = 256,
 };
+
+/* How the trips of a kernel are shared out. The last two suit trips that are many and columnar. */
+typedef enum { USUAL, JAMMED, SOLITARY } Style;
 
 typedef struct {
     GpuKernel kernel;
@@ -100,15 +104,16 @@ static void cut_into_strips(Grid *g)
     g->kernel.is_strip = true;
 }
 
-static void find_chain(Grid *g, Stmt *outermost, bool jams)
+static void find_chain(Grid *g, Stmt *outermost, Style style)
 {
     Context *cx = g->kernel.cx;
     g->trips = size_const(cx, 1);
     for (Stmt *loop = outermost; loop; loop = gpu_next_in_grid(outermost, loop))
         vec_push(cx, &g->chain, loop);
     Stmt *leaf = vec_last(g->chain);
-    if (jams || (gpu_is_parallel(leaf) && !gpu_block_contains(leaf->blocks[0], gpu_is_heavy) &&
-                 !gpu_has_large_reduction(leaf)))
+    if (style == JAMMED ||
+        (gpu_is_parallel(leaf) && !gpu_block_contains(leaf->blocks[0], gpu_is_heavy) &&
+         !gpu_has_large_reduction(leaf)))
         cut_into_strips(g);
     FOR_EACH (loop, g->chain) {
         g->trips = size_mul(g->trips, size_positive_part(loop->loop->count));
@@ -194,6 +199,10 @@ static Stmt *choose_group_shift(const Grid *g, Stmt *trip_shift)
     if (k->is_strip && g->chain.count > 1)
         least = loop_select(b, gpu_with_int(b, OP_LE, least, GPU_WARP_SHIFT), least,
                             gpu_with_int(b, OP_SUB, least, 1));
+    /* A row that is read once can be prefetched whole, by fewer threads with less to combine. */
+    if (!k->is_strip && !k->is_columnar && !k->held.lanes && k->spread_loops.count == 1)
+        least = loop_binary(b, OP_MAX, gpu_with_int(b, OP_MIN, least, GPU_WARP_SHIFT),
+                            gpu_with_int(b, OP_SUB, extent_shift, PREFETCHED_SHARE_SHIFT));
     if (least->kind == STMT_CONSTANT && least->constant.i >= k->most_shift)
         return gpu_int(b, k->most_shift);
     Stmt *idle = loop_binary(b, OP_SUB, gpu_int(b, BUSY_SHIFT), trip_shift);
@@ -225,11 +234,12 @@ static Stmt *choose_blocks(const Grid *g, Stmt *needed)
                                loop_binary(b, OP_SHR, gpu_int(b, 1 << GRID_SHIFT), g->block_shift));
     if (g->has_partial_arrays)
         blocks = gpu_shift_up(b, blocks, gpu_int(b, SHORTEST_RUN_SHIFT));
-    if (g->targets.count) {
+    if (g->targets.count || g->kernel.tallies.count) {
         /* Threads that hold rows have many registers, so fewer of them run at once. */
         int shift = REDUCING_SHIFT - (g->kernel.held.lanes > 0);
         Stmt *resident = loop_binary(b, OP_SHR, gpu_int(b, 1 << shift), g->block_shift);
-        Stmt *accurate = gpu_with_int(b, OP_SHR, needed, LONGEST_RUN_SHIFT);
+        Stmt *accurate =
+            g->targets.count ? gpu_with_int(b, OP_SHR, needed, LONGEST_RUN_SHIFT) : resident;
         blocks = loop_binary(b, OP_MIN, blocks, loop_binary(b, OP_MAX, resident, accurate));
     }
     if (size_is(g->bytes, 0))
@@ -421,7 +431,7 @@ static void record_faults(void *state, Stmt *stmt)
 }
 
 static Grid *plan_grid(const LoopBuilder *host, Block *code, const KernelOptions *options,
-                       bool jams)
+                       Style style)
 {
     Context *cx = host->cx;
     Grid *g = MAKE(cx, Grid, {cx, options, code, .most_shift = GPU_BLOCK_SHIFT}, host, code,
@@ -430,8 +440,11 @@ static Grid *plan_grid(const LoopBuilder *host, Block *code, const KernelOptions
     LoopBuilder b = gpu_builder_for(cx, code, g->loop);
     gpu_find_slots(&g->kernel, g->loop->blocks[0]);
     privatize_reductions(g, &b, g->loop);
-    find_chain(g, loop_append(&b, g->loop), jams);
-    gpu_choose_spread_loops(&g->kernel, vec_last(g->chain)->blocks[0]);
+    find_chain(g, loop_append(&b, g->loop), style);
+    if (style == SOLITARY)
+        g->kernel.is_solitary = true;
+    else
+        gpu_choose_spread_loops(&g->kernel, vec_last(g->chain)->blocks[0]);
     g->kernel.is_columnar = !g->kernel.is_strip && is_columnar(g);
     return g;
 }
@@ -456,13 +469,19 @@ static void build_threads(Grid *g, const Access *partials)
     FOR_EACH (stmt, preamble)
         loop_append(&b, stmt);
     gpu_open_slots(k, &b, g->bytes, gpu_count(cx, group), g->groups);
-    if (clear_partial_arrays(g, &b))
+    if (k->tallies.count)
+        gpu_open_tallies(k, &b, g->block_shift);
+    if (clear_partial_arrays(g, &b) || k->tallies.count)
         wait_for_block(g, &b);
     if (k->held.lanes)
         gpu_append_shared(k, &b, k->held.before);
     append_trips(g, &b, block, group);
     if (k->held.lanes)
         gpu_append_shared(k, &b, k->held.after);
+    if (k->tallies.count) {
+        wait_for_block(g, &b);
+        gpu_pass_on_tallies(k, &b, g->block_shift);
+    }
     leave_partials(g, &b, partials, gpu_count(cx, block), gpu_count(cx, group));
     block_walk(g->code, record_faults, NULL);
 }
@@ -470,7 +489,7 @@ static void build_threads(Grid *g, const Access *partials)
 static void append_launch(Grid *g, const LoopBuilder *b, const Access *partials)
 {
     Stmt *threads = loop_binary(b, OP_SHL, gpu_int(b, 1), g->block_shift);
-    Stmt *bytes = loop_index(b, size_mul(g->bytes, g->groups));
+    Stmt *bytes = loop_index(b, g->kernel.tally_bytes ?: size_mul(g->bytes, g->groups));
     g->code->parent = b->block;
     build_threads(g, partials);
     loop_append(
@@ -481,25 +500,54 @@ static void append_launch(Grid *g, const LoopBuilder *b, const Access *partials)
                               .blocks = {g->code}}));
 }
 
+static bool is_atomic(const Stmt *stmt)
+{
+    return stmt->gpu == GPU_ATOMIC;
+}
+
+/* A guess at how often the innermost statements run. */
+static const Size *count_terms(const Grid *g)
+{
+    const Size *terms = g->trips;
+    FOR_EACH (loop, g->kernel.spread_loops) {
+        const Size *bound = gpu_host_bound(&g->kernel, loop->loop->count);
+        terms = size_max(terms,
+                         size_mul(g->trips, bound ?: size_const(g->kernel.cx, 1 << STRIP_SHIFT)));
+    }
+    return terms;
+}
+
 /* Plans a faster kernel from a copy of the code, and returns the host's test of whether it applies;
- * or returns NULL. Many columns can be cut into strips, and short rows can be held in registers. */
+ * or returns NULL. Small arrays can be tallied, many columns need no groups, and short rows can be
+ * held in registers. */
 static Stmt *plan_special(const Grid *general, Block *code, Grid **special)
 {
     const LoopBuilder *host = general->host;
     const GpuKernel *k = &general->kernel;
     const Stmt *leaf = vec_last(general->chain);
-    if (!k->options->optimize || k->is_strip || !k->spread_loops.count)
+    if (!k->options->optimize)
         return NULL;
-    if (k->is_columnar && !k->slots.count && gpu_is_parallel(leaf) && gpu_can_jam(k->cx, leaf)) {
-        *special = plan_grid(host, code, k->options, true);
-        return loop_binary(
-            host, OP_AND,
-            loop_on_sizes(host, OP_LE, size_const(k->cx, 1 << STRIP_SHIFT), leaf->loop->count),
-            loop_on_sizes(host, OP_LE, size_const(k->cx, 4 << BUSY_SHIFT), general->trips));
+    if (gpu_contains(general->loop, is_atomic)) {
+        Grid *g = *special = plan_grid(host, code, k->options, USUAL);
+        return gpu_keep_tallies(&g->kernel, host, g->loop, count_terms(general));
     }
-    Grid *g = *special = plan_grid(host, code, k->options, false);
-    g->kernel.is_columnar = false;
-    return gpu_hold_rows(&g->kernel, host, g->loop, vec_last(g->chain)->blocks[0]);
+    if (k->is_strip || !k->spread_loops.count)
+        return NULL;
+    if (!k->is_columnar || general->has_partial_arrays) {
+        Grid *g = *special = plan_grid(host, code, k->options, USUAL);
+        g->kernel.is_columnar = false;
+        return gpu_hold_rows(&g->kernel, host, g->loop, vec_last(g->chain)->blocks[0]);
+    }
+    if (!gpu_is_parallel(leaf))
+        return NULL;
+    bool jams = !k->slots.count && gpu_can_jam(k->cx, leaf);
+    *special = plan_grid(host, code, k->options, jams ? JAMMED : SOLITARY);
+    const Size *least = size_const(k->cx, (jams ? GPU_MOST_LANES : 1) << BUSY_SHIFT);
+    Stmt *has_room =
+        jams ? loop_on_sizes(host, OP_LE, size_const(k->cx, 1 << STRIP_SHIFT), leaf->loop->count)
+             : loop_on_sizes(host, OP_LE, gpu_slot_bytes(k),
+                             size_const(k->cx, 2 << OWN_BYTES_SHIFT));
+    return loop_binary(host, OP_AND, has_room, loop_on_sizes(host, OP_LE, least, general->trips));
 }
 
 Finish gpu_launch(const LoopBuilder *host, Block *code, const KernelOptions *options)
@@ -508,7 +556,7 @@ Finish gpu_launch(const LoopBuilder *host, Block *code, const KernelOptions *opt
     gpu_localize_buffers(cx, code);
     LoopBuilder second = gpu_aside(host);
     copy_block(&(Copier){.cx = cx}, &second, code);
-    Grid *general = plan_grid(host, code, options, false), *special = NULL;
+    Grid *general = plan_grid(host, code, options, USUAL), *special = NULL;
     Stmt *fits = plan_special(general, second.block, &special);
     shape_launch(general);
     if (fits)

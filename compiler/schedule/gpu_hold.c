@@ -13,6 +13,7 @@ enum {
     MOST_BYTES_IN_WIDE_BLOCK = 256,
     SPARE_REGISTERS = 32, /* beside the rows; left alone, ptxas takes so many that few blocks fit */
     FEWEST_REGISTERS = 64,
+    REGISTERS_FOR_PARTIALS = 16,
     MOST_STATEMENTS = 400, /* in the spread loops, before they are unrolled */
 };
 
@@ -31,6 +32,7 @@ typedef struct {
     Map is_in_row; /* statements */
     Map irregular; /* buffers that are touched in some other way too */
     Footprint footprint;
+    bool has_partial_rows;
 } Rows;
 
 /* ---- Finding rows ---- */
@@ -129,7 +131,8 @@ static bool choose_rows(Rows *r)
     k->held = (Holding){lanes, vectors, .extent = r->extent};
     k->most_shift = GPU_BLOCK_SHIFT + (vectors * lanes * bytes <= MOST_BYTES_IN_WIDE_BLOCK);
     int wanted = vectors * lanes * bytes / 4 + SPARE_REGISTERS;
-    k->held.most_registers = wanted < FEWEST_REGISTERS ? FEWEST_REGISTERS : wanted;
+    k->held.most_registers = (wanted < FEWEST_REGISTERS ? FEWEST_REGISTERS : wanted) +
+                             (r->has_partial_rows ? REGISTERS_FOR_PARTIALS : 0);
     return bytes && vectors;
 }
 
@@ -272,7 +275,8 @@ Stmt *gpu_hold_rows(GpuKernel *k, const LoopBuilder *host, const Stmt *outermost
     }
     block_walk(trip, note_irregular, &r);
     footprint_add(k->cx, &r.footprint, outermost);
-    bool reuses = k->spread_loops.count > 1 || gpu_has_large_reduction(outermost);
+    r.has_partial_rows = gpu_has_large_reduction(outermost);
+    bool reuses = k->spread_loops.count > 1 || r.has_partial_rows;
     if (!reuses || block_defines_size(k->code, r.extent) || !choose_rows(&r))
         return NULL;
     Stmt *test = test_rows(&r, host);

@@ -36,11 +36,12 @@ typedef struct {
     Access totals[SQUARE][SQUARE];
 } Square;
 
-static void sum_square(const LoopBuilder *b, Square *s, bool in_parallel)
+static void sum_square(const LoopBuilder *b, Square *s, bool repairs)
 {
     const Stmt *stmt = s->stmt;
     Stmt *depth = loop_open_range(b, stmt->product->extents[DEPTH]);
-    depth->loop->independent = in_parallel;
+    depth->loop->independent = !repairs;
+    depth->loop->is_rare = depth->loop->stays_rolled = repairs;
     LoopBuilder inside = loop_inside(b, depth, 0);
     const Size *k = depth->loop->counter->size;
     Stmt *left[SQUARE], *right[SQUARE];
@@ -86,7 +87,7 @@ static void compute_square(const LoopBuilder *b, Square *s, const Size *const *s
             at[i] = gpu_count(b->cx, loop_on_sizes(b, OP_MIN, wanted, size_offset(extent, -1)));
         }
     }
-    sum_square(b, s, true);
+    sum_square(b, s, false);
     for (int i = 0; i < s->side; i++) {
         for (int j = 0; j < s->side; j++) {
             Stmt *exists = loop_open_if(b, loop_binary(b, OP_AND, inside[0][i], inside[1][j]));
@@ -105,7 +106,7 @@ static void repair_element(const LoopBuilder *b, Square *s, const Size *const *s
     Access c = gpu_matrix_element(s->stmt, C, s->batch, s->rows[0], s->columns[0]);
     Stmt *value = loop_load(b, &c), *is_nan = loop_open_if(b, loop_binary(b, OP_NE, value, value));
     LoopBuilder then = loop_inside(b, is_nan, 0);
-    sum_square(&then, s, false);
+    sum_square(&then, s, true);
     write_total(&then, s, 0, 0);
     loop_append(b, is_nan);
 }

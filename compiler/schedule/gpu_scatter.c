@@ -5,8 +5,6 @@
  * - Floats are added in fixed point. A first run of the loop finds the largest exponent among each
  *   element's terms. A second adds the terms as integers on that scale, with more bits than the
  *   floats have. Each total is rounded once, and added to its element.
- * - Additions to one element wait for each other, so a small array has copies that trips take in
- * turn.
  * - Of several stores to an element the last wins. Two runs find its number, and a third makes it.
  */
 #include "schedule/gpu.h"
@@ -18,8 +16,6 @@ enum {
     TOP_EXPONENT = 2047, /* of infinities and NaNs */
     HIGH_BITS = 28,      /* below the point, which leaves room for 2^32 terms */
     LOW_BITS = 31,       /* in the second word that an f64 gets */
-    COPIES_SHIFT = 17,   /* all copies of a small array have about 2^17 elements, */
-    TERMS_SHIFT = 3,     /* unless each would then get fewer than 2^3 terms */
     FALLING_SHIFT = 32, /* where the terms that may be -inf are counted; those for +inf are below */
 };
 
@@ -49,8 +45,7 @@ static Stmt *real(const LoopBuilder *b, double value)
 
 typedef struct {
     Access target;
-    const Size *elements, *copies;
-    Access exponents, high, low; /* for all copies. Integers have only `high`, or else none */
+    Access exponents, high, low; /* of the target's shape, where its type needs them */
 } Sum;
 
 /* The power of two that brings terms with this exponent below 4. */
@@ -95,24 +90,19 @@ static void add_term(const LoopBuilder *b, const Sum *sum, const Access *element
                converted(b, loop_compute(b, OP_RINT, DT_F64, STMTS(rest)), DT_I64));
 }
 
-static void clear_words(const LoopBuilder *b, const Access *words, void *count)
+static void clear_sum(const LoopBuilder *b, const Access *elements, void *count)
 {
-    for (int i = 0; i < *(int *)count; i++)
-        loop_store(b, &words[i], loop_constant(b, words[i].buffer->dtype, (Scalar){0}));
+    for (int i = 1; i < *(int *)count; i++)
+        loop_store(b, &elements[i], loop_constant(b, elements[i].buffer->dtype, (Scalar){0}));
 }
 
-static int count_words(const Sum *sum)
+static void finish_sum(const LoopBuilder *b, const Access *elements, void *count)
 {
-    return 1 + !!sum->exponents.buffer + !!sum->low.buffer;
-}
-
-/* Of one copy of an element, as an f64. */
-static Stmt *fixed_total(const LoopBuilder *b, const Sum *sum, const Access *word, Stmt *exponent)
-{
-    Stmt *high = loop_load(b, word), *total = converted(b, high, DT_F64);
-    if (sum->low.buffer)
+    Stmt *exponent = loop_load(b, &elements[1]), *high = loop_load(b, &elements[2]);
+    Stmt *total = converted(b, high, DT_F64);
+    if (*(int *)count > 3)
         total = loop_compute(b, OP_FMA, DT_F64,
-                             STMTS(converted(b, load_from(b, *word, sum->low.buffer), DT_F64),
+                             STMTS(converted(b, loop_load(b, &elements[3]), DT_F64),
                                    real(b, ldexp(1, -LOW_BITS)), total));
     total = loop_binary(b, OP_MUL, total, real(b, ldexp(1, -HIGH_BITS)));
     total = loop_binary(b, OP_DIV, total, scale_for(b, exponent));
@@ -122,106 +112,27 @@ static Stmt *fixed_total(const LoopBuilder *b, const Sum *sum, const Access *wor
     Stmt *infinite = loop_binary(
         b, OP_ADD, loop_select(b, converted(b, rises, DT_BOOL), real(b, INFINITY), real(b, 0)),
         loop_select(b, converted(b, falls, DT_BOOL), real(b, -INFINITY), real(b, 0)));
-    return loop_select(b, is_top(b, exponent), infinite, total);
+    total = loop_select(b, is_top(b, exponent), infinite, total);
+    Stmt *old = loop_load(b, elements);
+    total = converted(b, loop_binary(b, OP_ADD, converted(b, old, DT_F64), total), old->dtype);
+    loop_store(b, elements, loop_select(b, converted(b, exponent, DT_BOOL), total, old));
 }
 
-/* A float that got no term keeps its bits, even those of -0.0. */
-static void finish_element(const LoopBuilder *b, const Sum *sum, const Size *at)
+static int over_sum(const LoopBuilder *b, const Sum *sum,
+                    void (*body)(const LoopBuilder *, const Access *, void *))
 {
-    DType dtype = sum->target.buffer->dtype, wide = sum->exponents.buffer ? DT_F64 : dtype;
-    Access total = loop_variable(b, loop_constant(b, wide, (Scalar){0}));
-    Access largest = loop_variable(b, loop_constant(b, DT_I32, (Scalar){.i = wide != DT_F64}));
-    Stmt *copies = loop_open_range(b, sum->copies);
-    vec_push(b->cx, &copies->loop->reductions, (Reduction){total, OP_ADD, .accurate = true});
-    LoopBuilder each = loop_inside(b, copies, 0);
-    Access word =
-        place_at(&sum->high, size_add(size_mul(copies->loop->counter->size, sum->elements), at));
-    if (sum->exponents.buffer) {
-        Stmt *exponent = load_from(&each, word, sum->exponents.buffer);
-        vec_push(b->cx, &copies->loop->reductions, (Reduction){largest, .combiner = OP_MAX});
-        loop_combine(&each, &largest, OP_MAX, STMTS(exponent));
-        loop_combine(&each, &total, OP_ADD, STMTS(fixed_total(&each, sum, &word, exponent)));
-    } else {
-        loop_combine(&each, &total, OP_ADD, STMTS(loop_load(&each, &word)));
-    }
-    loop_append(b, copies);
-    Access flat = place_flat(b->cx, &sum->target), element = place_at(&flat, at);
-    Stmt *old = loop_load(b, &element);
-    Stmt *new = loop_binary(b, OP_ADD, converted(b, old, wide), loop_load(b, &total));
-    Stmt *has_terms = converted(b, loop_load(b, &largest), DT_BOOL);
-    loop_store(b, &element, loop_select(b, has_terms, converted(b, new, dtype), old));
-}
-
-static void finish_sum(const LoopBuilder *b, const Sum *sum)
-{
-    Stmt *elements = loop_open_range(b, sum->elements);
-    LoopBuilder inside = loop_inside(b, elements, 0);
-    finish_element(&inside, sum, elements->loop->counter->size);
-    loop_append(b, elements);
-    const Access *words[] = {&sum->high, &sum->exponents, &sum->low};
-    for (int i = 0; i < count_words(sum); i++)
-        loop_release(b, words[i]);
-}
-
-/* A power of two. */
-static Stmt *count_copies(const LoopBuilder *b, const Stmt *loop, const Reduction *reduction)
-{
-    Shape shape = place_shape(&reduction->place);
-    Stmt *trips = gpu_log2(b, gpu_with_int(b, OP_MAX, loop_index(b, loop->loop->count), 1));
-    Stmt *all = gpu_int(b, COPIES_SHIFT);
-    if (!gpu_block_contains(loop->blocks[0], gpu_is_long_loop))
-        all = loop_binary(b, OP_MIN, all, gpu_with_int(b, OP_SUB, trips, TERMS_SHIFT));
-    Stmt *each = gpu_with_int(b, OP_MAX, loop_index(b, shape_elements(b->cx, &shape)), 1);
-    Stmt *shift = loop_binary(b, OP_MIN, loop_binary(b, OP_SUB, all, gpu_log2(b, each)), trips);
-    return loop_binary(b, OP_SHL, gpu_int(b, 1), gpu_with_int(b, OP_MAX, shift, 0));
-}
-
-/* Points the reduction at cleared words of its own. */
-static void begin_sum(const LoopBuilder *b, Sum *sum, Stmt *loop, int index)
-{
-    DType dtype = sum->target.buffer->dtype;
-    Shape shape = place_shape(&sum->target);
-    sum->elements = shape_elements(b->cx, &shape);
-    sum->copies = loop_bounded_size(b->cx, count_copies(b, loop, &loop->loop->reductions.at[index]),
-                                    size_const(b->cx, 1), NULL);
-    shape = (Shape){1, {size_mul(sum->copies, sum->elements)}};
-    sum->high = loop_temporary(b, dtype_is_float(dtype) ? DT_I64 : dtype, &shape);
-    if (dtype_is_float(dtype))
-        sum->exponents = loop_temporary(b, DT_I32, &shape);
-    if (dtype == DT_F64)
-        sum->low = loop_temporary(b, DT_I64, &shape);
-    int count = count_words(sum);
-    loop_over_elements(b, (Access[]){sum->high, sum->exponents, sum->low}, count, clear_words,
+    int count = sum->low.buffer ? 4 : 3;
+    loop_over_elements(b, (Access[]){sum->target, sum->exponents, sum->high, sum->low}, count, body,
                        &count);
-    redirect_reduction(loop, index, sum->high.buffer);
+    return count;
 }
 
 typedef struct {
     Context *cx;
-    const Stmt *loop;
+    const Block *body;
     Map sums; /* by the buffer that the loop's additions name */
     bool measures;
 } Run;
-
-static bool is_inside(const Run *run, const Buffer *buffer)
-{
-    return block_contains(run->loop->blocks[0], buffer->scope);
-}
-
-static void append_term(const Run *run, const LoopBuilder *b, const Sum *sum, const Stmt *addition)
-{
-    Access element = addition->accesses.at[0];
-    if (sum->high.buffer) {
-        Stmt *last = loop_index(b, size_offset(sum->copies, -1));
-        const Size *copy = gpu_count(b->cx, loop_binary(b, OP_AND, run->loop->loop->counter, last));
-        element = place_at(&sum->high,
-                           size_add(size_mul(copy, sum->elements), access_offset(b->cx, &element)));
-    }
-    if (sum->exponents.buffer)
-        (run->measures ? measure_term : add_term)(b, sum, &element, addition->operands.at[0]);
-    else if (!run->measures)
-        atomically(b, element, element.buffer, OP_ADD, addition->operands.at[0]);
-}
 
 /* The run that measures has no other effect outside the loop. */
 static void rewrite_run(const Run *run, Stmt *loop, Block *block)
@@ -229,7 +140,8 @@ static void rewrite_run(const Run *run, Stmt *loop, Block *block)
     int kept = 0;
     for (int i = 0; loop && i < loop->loop->reductions.count; i++) {
         const Buffer *buffer = loop->loop->reductions.at[i].place.buffer;
-        if (!map_get(&run->sums, buffer) && (!run->measures || is_inside(run, buffer)))
+        if (!map_get(&run->sums, buffer) &&
+            (!run->measures || block_contains(run->body, buffer->scope)))
             loop->loop->reductions.at[kept++] = loop->loop->reductions.at[i];
     }
     if (loop)
@@ -240,9 +152,11 @@ static void rewrite_run(const Run *run, Stmt *loop, Block *block)
             rewrite_run(run, stmt->loop ? stmt : NULL, stmt->blocks[i]);
         const Access *element = gpu_writes_element(stmt) ? stmt->accesses.at : NULL;
         const Sum *sum = element ? map_get(&run->sums, element->buffer) : NULL;
-        if (sum)
-            append_term(run, &b, sum, stmt);
-        else if (!element || !run->measures || is_inside(run, element->buffer))
+        if (sum && sum->high.buffer)
+            (run->measures ? measure_term : add_term)(&b, sum, element, stmt->operands.at[0]);
+        else if (sum && !run->measures)
+            atomically(&b, *element, element->buffer, OP_ADD, stmt->operands.at[0]);
+        else if (!element || !run->measures || block_contains(run->body, element->buffer->scope))
             loop_append(&b, stmt);
     }
 }
@@ -263,54 +177,39 @@ static bool can_run_twice(Context *cx, const Stmt *loop)
     return true;
 }
 
-/* Without `has_copies`, integers are added where they are. */
-static void append_runs(const LoopBuilder *b, Stmt *loop, bool has_copies)
+static void append_summing(const LoopBuilder *b, Stmt *loop)
 {
-    Run run = {b->cx, .loop = loop};
-    VEC(Sum *) unfinished = {0};
-    bool has_floats = false;
+    Run run = {b->cx, .body = loop->blocks[0]};
+    VEC(Sum *) floats = {0};
     for (int i = 0; i < loop->loop->reductions.count; i++) {
         const Reduction *reduction = &loop->loop->reductions.at[i];
         if (!is_scattered(reduction))
             continue;
         Sum *sum = MAKE(b->cx, Sum, .target = reduction->place);
-        bool is_float = dtype_is_float(sum->target.buffer->dtype);
-        if (is_float || has_copies) {
-            begin_sum(b, sum, loop, i);
-            vec_push(b->cx, &unfinished, sum);
+        DType dtype = sum->target.buffer->dtype;
+        if (dtype_is_float(dtype)) {
+            Shape shape = place_shape(&sum->target);
+            sum->exponents = loop_temporary(b, DT_I32, &shape);
+            sum->high = loop_temporary(b, DT_I64, &shape);
+            sum->low = dtype == DT_F64 ? loop_temporary(b, DT_I64, &shape) : sum->low;
+            over_sum(b, sum, clear_sum);
+            redirect_reduction(loop, i, sum->high.buffer);
+            vec_push(b->cx, &floats, sum);
         }
-        has_floats |= is_float;
         map_put(b->cx, &run.sums, reduction->place.buffer, sum);
     }
-    if (has_floats) {
+    if (floats.count) {
         Stmt *first = copy_stmt(&(Copier){.cx = b->cx}, b, loop);
-        rewrite_run(&(Run){b->cx, first, run.sums, true}, first, first->blocks[0]);
+        rewrite_run(&(Run){b->cx, first->blocks[0], run.sums, true}, first, first->blocks[0]);
     }
     rewrite_run(&run, loop, loop->blocks[0]);
     loop_append(b, loop);
-    FOR_EACH (sum, unfinished)
-        finish_sum(b, sum);
-}
-
-/* A loop that adds only integers has a second version, for arrays too large to need copies. */
-static void append_summing(const LoopBuilder *b, Stmt *loop)
-{
-    Stmt *are_small = loop_constant(b, DT_BOOL, (Scalar){.i = 1});
-    FOR_EACH (reduction, loop->loop->reductions) {
-        if (!is_scattered(&reduction))
-            continue;
-        if (dtype_is_float(reduction.place.buffer->dtype)) {
-            append_runs(b, loop, false);
-            return;
-        }
-        Stmt *has_copies = loop_binary(b, OP_LT, gpu_int(b, 1), count_copies(b, loop, &reduction));
-        are_small = loop_binary(b, OP_AND, are_small, has_copies);
+    FOR_EACH (sum, floats) {
+        int count = over_sum(b, sum, finish_sum);
+        const Access *places[] = {&sum->exponents, &sum->high, &sum->low};
+        for (int i = 0; i < count - 1; i++)
+            loop_release(b, places[i]);
     }
-    Stmt *branch = loop_open_if(b, are_small);
-    LoopBuilder small = loop_inside(b, branch, 0), large = loop_inside(b, branch, 1);
-    append_runs(&small, copy_detached(&(Copier){.cx = b->cx}, &small, loop), true);
-    append_runs(&large, loop, false);
-    loop_append(b, branch);
 }
 
 /* ---- Stores ---- */

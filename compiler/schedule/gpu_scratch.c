@@ -1,6 +1,7 @@
 /* Memory within a kernel. Each heap buffer owns one slot from start to end, as large as it can ever
  * need, so allocating and freeing do nothing and a move is an exchange. A block's slots lie side by
  * side in its scratch memory. Where the host knows no bound, a slot grows on the device's heap. */
+#include "cuda/abi.h"
 #include "schedule/gpu.h"
 
 enum { SLOT_ALIGNMENT = 16 };
@@ -194,8 +195,11 @@ void gpu_open_slots(GpuKernel *k, const LoopBuilder *b, const Size *bytes, const
     Access scratch = {0};
     if (!size_is(bytes, 0)) {
         scratch = loop_declare_heap(b, DT_U8, &SCALAR_SHAPE);
-        gpu_on_memory(b, GPU_SCRATCH, &scratch, NULL,
-                      STMTS(loop_index(b, size_mul(bytes, groups))));
+        const Size *all = size_mul(bytes, groups);
+        if (size_proves_le(all, size_const(k->cx, DSL_GPU_SURELY_SHARED)))
+            gpu_on_memory(b, GPU_SHARED, &scratch, NULL, (Stmts){0});
+        else
+            gpu_on_memory(b, GPU_SCRATCH, &scratch, NULL, STMTS(loop_index(b, all)));
     }
     FOR_EACH (slot, k->slots) {
         if (!slot->elements || !scratch.buffer) {

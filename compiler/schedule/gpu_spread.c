@@ -127,13 +127,12 @@ static Stmt *spread_on_lanes(const GpuKernel *k, const LoopBuilder *b, const Stm
     Stmt *aligned = loop_constant(b, DT_BOOL, (Scalar){.i = 1});
     FOR_EACH (first, w->firsts)
         aligned = loop_binary(b, OP_AND, aligned, gpu_is_aligned(b, &first, w->lanes));
-    if (k->is_strip) {
-        Footprint footprint = {0};
-        footprint_add(b->cx, &footprint, loop);
-        FOR_EACH (first, w->firsts)
-            if (gpu_is_global(first.buffer) && map_get(&footprint.read, first.buffer))
-                gpu_prefetch_row(k, b, &first, loop->loop->count);
-    }
+    Footprint footprint = {0};
+    footprint_add(b->cx, &footprint, loop);
+    FOR_EACH (first, w->firsts)
+        if (gpu_is_global(first.buffer) && map_get(&footprint.read, first.buffer) &&
+            block_defines_size(k->code, first.index.at[0]))
+            gpu_prefetch_row(k, b, &first, loop->loop->count);
     Stmt *count = loop_index(b, size_positive_part(loop->loop->count));
     Stmt *vectors =
         loop_select(b, aligned, gpu_with_int(b, OP_SHR, count, __builtin_ctz((unsigned)w->lanes)),

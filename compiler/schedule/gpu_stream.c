@@ -3,7 +3,7 @@
  * trips at a time, and the trips work on registers. */
 #include "schedule/gpu.h"
 
-enum { BATCH_VECTORS = 4, MOST_STREAMS = 4, LONGEST_BATCH = 600 };
+enum { BATCH_TRIPS = 16, MOST_STREAMS = 4, LONGEST_BATCH = 1000 };
 
 typedef struct {
     Access first; /* at the counter's value 0 */
@@ -162,16 +162,19 @@ void gpu_stream_loops(Context *cx, Block *block)
     FOR_EACH (stmt, gpu_take_statements(block)) {
         LoopBuilder b = gpu_builder_for(cx, block, stmt);
         Streams s = {cx, stmt, .lanes = GPU_MOST_LANES};
-        if (stmt->kind == STMT_FOR && gpu_is_long_loop(stmt) &&
-            !gpu_block_contains(stmt->blocks[0], is_in_the_way))
+        bool is_plain = stmt->kind == STMT_FOR && gpu_is_long_loop(stmt) &&
+                        !gpu_block_contains(stmt->blocks[0], is_in_the_way);
+        if (is_plain)
             find_streams(&s);
-        s.batch = s.lanes * BATCH_VECTORS;
+        s.batch = BATCH_TRIPS;
         while (s.streams.count && s.batch * block_length(stmt->blocks[0]) > LONGEST_BATCH)
             s.batch /= 2;
         if (s.streams.count && s.batch >= s.lanes) {
             append_streamed(&s, &b, stmt);
             continue;
         }
+        if (is_plain && gpu_append_overlapped(&b, stmt))
+            continue;
         for (int i = 0; i < COUNT_OF(stmt->blocks) && stmt->blocks[i]; i++)
             gpu_stream_loops(cx, stmt->blocks[i]);
         loop_append(&b, stmt);

@@ -6,22 +6,33 @@
 #include <dlfcn.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Fewer multiplications do not repay loading the library. */
 static const double LEAST_TERMS = 1 << 22;
 
+/* What NVIDIA advises for its largest GPUs. With memory of its own, it allocates none in a graph.
+ */
+enum { WORKSPACE_BYTES = 32 << 20 };
+
 typedef int Gemm(void *handle, int transposes_a, int transposes_b, int m, int n, int k,
-                 const void *alpha, const void *a, int lda, long long stride_a, const void *b,
-                 int ldb, long long stride_b, const void *beta, void *c, int ldc,
-                 long long stride_c, int batch);
+                 const void *alpha, const void *a, int lda, const void *b, int ldb,
+                 const void *beta, void *c, int ldc);
+typedef int BatchedGemm(void *handle, int transposes_a, int transposes_b, int m, int n, int k,
+                        const void *alpha, const void *a, int lda, long long stride_a,
+                        const void *b, int ldb, long long stride_b, const void *beta, void *c,
+                        int ldc, long long stride_c, int batch);
 
 typedef struct Blas {
     void *handle; /* NULL if the library is not there */
+    void *workspace;
     int (*destroy)(void *handle), (*set_stream)(void *handle, void *stream);
-    Gemm *gemm_f32, *gemm_f64;
+    int (*set_workspace)(void *handle, void *workspace, size_t bytes);
+    Gemm *gemm[2]; /* for f64 and f32 */
+    BatchedGemm *batched_gemm[2];
 } Blas;
 
-static void open_blas(Blas *blas)
+static void open_blas(const Device *d, Blas *blas)
 {
     static const char *const names[] = {"libcublas.so.13", "libcublas.so.12", "libcublas.so.11"};
     void *library = NULL;
@@ -31,10 +42,14 @@ static void open_blas(Blas *blas)
         return;
     int (*create)(void **) = dlsym(library, "cublasCreate_v2");
     blas->set_stream = dlsym(library, "cublasSetStream_v2");
+    blas->set_workspace = dlsym(library, "cublasSetWorkspace_v2");
     blas->destroy = dlsym(library, "cublasDestroy_v2");
-    blas->gemm_f32 = dlsym(library, "cublasSgemmStridedBatched");
-    blas->gemm_f64 = dlsym(library, "cublasDgemmStridedBatched");
-    if (create(&blas->handle) != 0)
+    blas->gemm[0] = dlsym(library, "cublasDgemm_v2");
+    blas->gemm[1] = dlsym(library, "cublasSgemm_v2");
+    blas->batched_gemm[0] = dlsym(library, "cublasDgemmStridedBatched");
+    blas->batched_gemm[1] = dlsym(library, "cublasSgemmStridedBatched");
+    if (!blas->set_workspace || d->driver.cuMemAlloc(&blas->workspace, WORKSPACE_BYTES) ||
+        create(&blas->handle))
         blas->handle = NULL;
 }
 
@@ -42,8 +57,13 @@ void dsl_gpu_close_blas(Device *d)
 {
     if (d->blas && d->blas->handle)
         d->blas->destroy(d->blas->handle);
+    if (d->blas && d->blas->workspace)
+        d->driver.cuMemFree(d->blas->workspace);
     free(d->blas);
 }
+
+/* A product waits in the queue as its element type and its description. */
+enum { PRODUCT_WORDS = 1 + sizeof(dsl_product) / sizeof(uint64_t) };
 
 /* How cuBLAS, whose matrices are column-major, can see one. */
 typedef struct {
@@ -78,24 +98,39 @@ int dsl_gpu_product(dsl_worker *worker, const dsl_product *product, int64_t dtyp
         (double)p.batch * (double)p.m * (double)p.n * (double)p.k < LEAST_TERMS)
         return DSL_OK;
     if (!d->blas && (d->blas = calloc(1, sizeof *d->blas)))
-        open_blas(d->blas);
+        open_blas(d, d->blas);
     if (!d->blas || !d->blas->handle)
         return DSL_OK;
 
-    int failure = dsl_gpu_flush(d);
-    if (failure)
-        return failure;
-    d->blas->set_stream(d->blas->handle, d->stream);
+    uint64_t words[PRODUCT_WORDS] = {(uint64_t)dtype};
+    memcpy(&words[1], &p, sizeof p);
+    *done = true;
+    return dsl_gpu_enqueue(d, (Launch){.argument_count = PRODUCT_WORDS}, words);
+}
+
+int dsl_gpu_multiply(const Device *d, const uint64_t *words, void *stream)
+{
     static const float singles[] = {0, 1};
     static const double doubles[] = {0, 1};
-    bool is_single = dtype == DSL_F32, adds = p.flags & DSL_PRODUCT_ACCUMULATE;
+    const Blas *blas = d->blas;
+    dsl_product p;
+    memcpy(&p, &words[1], sizeof p);
+    Layout a = layout_of(&p.a, p.m, p.k), b = layout_of(&p.b, p.k, p.n);
+    Layout c = layout_of(&p.c, p.m, p.n);
+    bool is_single = words[0] == DSL_F32, adds = p.flags & DSL_PRODUCT_ACCUMULATE;
     const void *one = is_single ? (const void *)&singles[1] : &doubles[1];
     const void *beta = is_single ? (const void *)&singles[adds] : &doubles[adds];
-    int error = (is_single ? d->blas->gemm_f32 : d->blas->gemm_f64)(
-        d->blas->handle, a.is_transposed, b.is_transposed, (int)p.m, (int)p.n, (int)p.k, one,
-        p.a.data, a.leading, p.a.batch_stride, p.b.data, b.leading, p.b.batch_stride, beta,
-        p.c.data, c.leading, p.c.batch_stride, (int)p.batch);
-    *done = true;
-    return error ? dsl_fail(worker, DSL_RUNTIME_ERROR, "error: cuBLAS failed with status %d", error)
-                 : DSL_OK;
+    /* Setting the stream also resets the workspace. */
+    int error = blas->set_stream(blas->handle, stream)
+                    ?: blas->set_workspace(blas->handle, blas->workspace, WORKSPACE_BYTES);
+    if (!error && p.batch == 1)
+        error = blas->gemm[is_single](blas->handle, a.is_transposed, b.is_transposed, (int)p.m,
+                                      (int)p.n, (int)p.k, one, p.a.data, a.leading, p.b.data,
+                                      b.leading, beta, p.c.data, c.leading);
+    else if (!error)
+        error = blas->batched_gemm[is_single](
+            blas->handle, a.is_transposed, b.is_transposed, (int)p.m, (int)p.n, (int)p.k, one,
+            p.a.data, a.leading, p.a.batch_stride, p.b.data, b.leading, p.b.batch_stride, beta,
+            p.c.data, c.leading, p.c.batch_stride, (int)p.batch);
+    return error ? DSL_CUBLAS_FAILED : 0;
 }

@@ -13,6 +13,8 @@ int dsl_gpu_check(Device *device, int error, const char *what)
     const char *text = NULL;
     if (error == CUDA_ERROR_NO_DEVICE)
         text = "no NVIDIA GPU was found";
+    else if (error == DSL_CUBLAS_FAILED)
+        text = "cuBLAS failed";
     else if (error == CUDA_ERROR_UNSUPPORTED_PTX_VERSION)
         text = "the NVIDIA driver is too old for them";
     else if (error == CUDA_ERROR_NO_BINARY_FOR_GPU || error == CUDA_ERROR_INVALID_PTX)

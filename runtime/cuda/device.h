@@ -4,6 +4,8 @@
 #include "core/context.h"
 #include "cuda/driver.h"
 
+enum { DSL_CUBLAS_FAILED = -1 }; /* beside the errors of the driver */
+
 typedef enum { BLOCK_FREE, BLOCK_TAKEN, BLOCK_RESULT } BlockState;
 
 typedef struct {
@@ -58,10 +60,17 @@ void dsl_gpu_release_blocks(Device *device);
 int64_t dsl_gpu_remove_block(Device *device, const void *data);
 void dsl_gpu_add_block(Device *device, void *data, int64_t bytes);
 
+typedef struct {
+    void *function; /* NULL for a matrix product */
+    uint32_t blocks, threads, shared_bytes, argument_count;
+} Launch;
+
 /* Holds a launch back until the next flush, which any other work on the stream must begin with. */
-int dsl_gpu_enqueue(Device *device, const dsl_gpu_node *launch, const uint64_t *arguments,
-                    int64_t count);
+int dsl_gpu_enqueue(Device *device, Launch launch, const uint64_t *arguments);
 int dsl_gpu_flush(Device *device);
 void dsl_gpu_close_queue(Device *device);
 
+/* Starts a product from the arguments that it was queued with. Fails as the driver's functions do.
+ */
+int dsl_gpu_multiply(const Device *device, const uint64_t *words, void *stream);
 void dsl_gpu_close_blas(Device *device);

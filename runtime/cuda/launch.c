@@ -65,11 +65,9 @@ int dsl_gpu_launch(dsl_worker *worker, const dsl_gpu_job *job)
     if (kernel->flags & DSL_GPU_TAKES_STATUS)
         arguments[count++] = (uintptr_t)d->status;
     d->may_have_faulted |= (kernel->flags & DSL_GPU_MAY_FAULT) != 0;
-    dsl_gpu_node launch = {*function,
-                           {(unsigned)job->blocks, 1, 1},
-                           {(unsigned)job->threads, 1, 1},
-                           .shared_bytes = scratch ? 0 : (unsigned)bytes};
+    Launch launch = {*function, (uint32_t)job->blocks, (uint32_t)job->threads,
+                     scratch ? 0 : (uint32_t)bytes, (uint32_t)count};
     dsl_gpu_free(worker, scratch);
     dsl_gpu_free(worker, heap);
-    return dsl_gpu_enqueue(d, &launch, arguments, count);
+    return dsl_gpu_enqueue(d, launch, arguments);
 }

@@ -13,13 +13,7 @@ enum {
     REMEMBERED = 64,
 };
 
-typedef struct {
-    void *function;
-    uint32_t blocks, threads, shared_bytes, argument_count;
-    uint64_t arguments[];
-} Launch;
-
-enum { HEADER_WORDS = sizeof(Launch) / sizeof(uint64_t) };
+enum { HEADER_WORDS = sizeof(Launch) / sizeof(uint64_t) }; /* its arguments follow */
 
 typedef struct {
     uint64_t *words;
@@ -34,36 +28,41 @@ typedef struct Queue {
     size_t oldest;
 } Queue;
 
-/* Launches each in turn or, given a graph, adds each to that after the one before. */
-static int submit(Device *d, void *graph)
+static int submit(Device *d, void *stream)
 {
     Queue *q = d->queue;
-    void *latest = NULL;
     int error = 0;
     for (size_t at = 0; !error && at < q->length;) {
         Launch *l = (Launch *)&q->words[at];
-        void *arguments[l->argument_count + 1], *before = latest;
+        uint64_t *words = &q->words[at + HEADER_WORDS];
+        void *arguments[l->argument_count + 1];
         for (uint32_t i = 0; i < l->argument_count; i++)
-            arguments[i] = &l->arguments[i];
-        dsl_gpu_node node = {l->function,     {l->blocks, 1, 1}, {l->threads, 1, 1},
-                             l->shared_bytes, arguments,         NULL};
-        error = graph
-                    ? d->driver.cuGraphAddKernelNode(&latest, graph, &before, before != NULL, &node)
-                    : d->driver.cuLaunchKernel(l->function, l->blocks, 1, 1, l->threads, 1, 1,
-                                               l->shared_bytes, d->stream, arguments, NULL);
+            arguments[i] = &words[i];
+        error = l->function ? d->driver.cuLaunchKernel(l->function, l->blocks, 1, 1, l->threads, 1,
+                                                       1, l->shared_bytes, stream, arguments, NULL)
+                            : dsl_gpu_multiply(d, words, stream);
         at += HEADER_WORDS + l->argument_count;
     }
     return error;
 }
 
-/* NULL if the driver refuses, since the launches can still be made one by one. */
+/* Captures the batch on a stream of its own, since the default stream cannot be captured. NULL if
+ * the driver refuses, since the launches can still be made one by one. */
 static void *make_graph(Device *d)
 {
-    void *graph, *executable = NULL;
-    if (d->driver.cuGraphCreate(&graph, 0))
+    const dsl_gpu_driver *driver = &d->driver;
+    void *stream, *graph = NULL, *executable = NULL;
+    if (driver->cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING))
         return NULL;
-    bool failed = submit(d, graph) || d->driver.cuGraphInstantiateWithFlags(&executable, graph, 0);
-    d->driver.cuGraphDestroy(graph);
+    bool failed = driver->cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_RELAXED);
+    if (!failed) {
+        failed = submit(d, stream);
+        failed |= driver->cuStreamEndCapture(stream, &graph) != 0;
+    }
+    failed = failed || driver->cuGraphInstantiateWithFlags(&executable, graph, 0);
+    if (graph)
+        driver->cuGraphDestroy(graph);
+    driver->cuStreamDestroy(stream);
     return failed ? NULL : executable;
 }
 
@@ -101,25 +100,24 @@ int dsl_gpu_flush(Device *d)
     bool may_replay = q->launches >= FEWEST_IN_GRAPH && !d->driver.is_simulated &&
                       d->driver.cuStreamIsCapturing(d->stream, &is_captured) == 0 && !is_captured;
     void *executable = may_replay ? find_graph(d) : NULL;
-    int error = executable ? d->driver.cuGraphLaunch(executable, d->stream) : submit(d, NULL);
+    int error = executable ? d->driver.cuGraphLaunch(executable, d->stream) : submit(d, d->stream);
     q->length = q->launches = 0;
     return dsl_gpu_check(d, error, "launch a GPU kernel");
 }
 
-int dsl_gpu_enqueue(Device *d, const dsl_gpu_node *launch, const uint64_t *arguments, int64_t count)
+int dsl_gpu_enqueue(Device *d, Launch launch, const uint64_t *arguments)
 {
     if (!d->queue && !(d->queue = calloc(1, sizeof *d->queue)))
         return dsl_fail(d->worker, DSL_MEMORY_ERROR, "error: out of memory");
     Queue *q = d->queue;
-    size_t words = HEADER_WORDS + (size_t)count;
+    size_t words = HEADER_WORDS + launch.argument_count;
     int failure =
         q->launches == MOST_LAUNCHES || q->length + words > MOST_WORDS ? dsl_gpu_flush(d) : DSL_OK;
     if (failure)
         return failure;
-    Launch header = {launch->function, launch->blocks[0], launch->threads[0], launch->shared_bytes,
-                     (uint32_t)count};
-    memcpy(&q->words[q->length], &header, sizeof header);
-    memcpy(&q->words[q->length + HEADER_WORDS], arguments, sizeof *arguments * (size_t)count);
+    memcpy(&q->words[q->length], &launch, sizeof launch);
+    memcpy(&q->words[q->length + HEADER_WORDS], arguments,
+           sizeof *arguments * launch.argument_count);
     q->length += words;
     q->launches++;
     return DSL_OK;

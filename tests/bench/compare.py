@@ -147,6 +147,7 @@ def open_jax(case):
 def open_torch(case, gpu):
     import torch
 
+    torch.backends.cudnn.allow_tf32 = False
     return Peer(
         lambda: case.torch(torch),
         lambda array: torch.from_numpy(array).to("cuda" if gpu else "cpu"),
