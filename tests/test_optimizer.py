@@ -175,3 +175,8 @@ def test_what_a_while_tests_is_not_computed_again_by_its_body(optimized):
         return x""",
     )
     assert names(ops, 1).count("apply") == 1
+
+
+def test_a_trace_computes_only_the_diagonal_of_a_product(dslc):
+    source = "import numpy as np\ndef main(a: f64[n, k], b: f64[k, n]): return np.trace(a @ b)"
+    assert "f64[n, n]" not in dslc.dump(source, "optimized")

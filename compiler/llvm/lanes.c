@@ -4,8 +4,7 @@
  * end. */
 #include "llvm/emitter.h"
 
-typedef struct {
-    const Stmt *stmt;
+typedef struct { const Stmt *stmt;
     const Loop *loop; /* with only the reductions that each lane has a copy of */
     const Variation *variation;
     const Guards *guards;
@@ -204,6 +203,32 @@ static void emit_bulk(Emitter *e, const LaneLoop *l, int width, const Memory *re
     l_enter(e, after);
 }
 
+/* Whether running a trip twice does no harm, and costs less than a masked vector. */
+static bool may_repeat_trips(const LaneLoop *l)
+{
+    const Block *body = l->stmt->blocks[0];
+    FOR_EACH (stmt, body->stmts) {
+        bool is_plain = stmt->kind == STMT_LOAD ? !block_writes(body, stmt->accesses.at[0].buffer)
+            : stmt->kind == STMT_STORE || stmt->kind == STMT_CHECK || (stmt_has_value(stmt) && stmt->kind != STMT_APPLY);
+        if (!is_plain)
+            return false;
+    }
+    return l->loop->independent && !l->guards->all.count ;
+}
+
+/* Sends the last trips through the bulk, together with some that it has already run. */
+static void step_back(Emitter *e, const LaneLoop *l, LLVMValueRef begin, int width, LLVMBasicBlockRef bulk)
+{
+    LLVMBuilderRef b = e->builder;
+    LLVMValueRef next = LLVMBuildLoad2(b, l_int_type(e, 64), l->position, "");
+    LLVMValueRef has_run = LLVMBuildICmp(b, LLVMIntNE, next, begin, "");
+    LLVMBasicBlockRef otherwise = l_block(e, "");
+    l_continue_if(e, LLVMBuildAnd(b, has_run, LLVMBuildICmp(b, LLVMIntSLT, next, l->end, ""), ""), otherwise);
+    LLVMBuildStore(b, LLVMBuildSub(b, l->end, l_i64(e, width), ""), l->position);
+    LLVMBuildBr(b, bulk);
+    l_enter(e, otherwise);
+}
+
 /* A guard's value in each lane, from the gap between its sides in the first. That takes one narrow
  * comparison instead of several wide ones. NULL if the gap might wrap, or does not move by one. */
 static LLVMValueRef guard_in_lanes(Emitter *e, const LaneLoop *l, const Guard *guard,
@@ -305,7 +330,8 @@ void emit_loop_on_lanes(Emitter *e, const Stmt *stmt)
         emit_one_vector(e, &l, in_bulk);
     else if (has_bulk)
         emit_bulk(e, &l, wide, in_bulk, bulk);
-    bool prefetches = !e->kernel && (reductions || has_fold(stmt->blocks[0]));
+    if (bulk && has_edge && !e->kernel && may_repeat_trips(&l)) step_back(e, &l, begin, wide, bulk);
+ bool prefetches = !e->kernel && (reductions || has_fold(stmt->blocks[0]));
     if (has_edge)
         emit_edge(e, &l,
                   (Lanes){narrow, l.variation, .is_rare = has_bulk, .prefetches = prefetches},

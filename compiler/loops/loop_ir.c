@@ -39,8 +39,20 @@ bool block_defines_size(const Block *block, const Size *size)
     return false;
 }
 
-void block_walk(const Block *block, void (*visit)(void *state, Stmt *stmt), void *state)
+bool block_writes(const Block *block, const Buffer *buffer)
 {
+    FOR_EACH (stmt, block->stmts) {
+        FOR_EACH (access, stmt->accesses)
+            if (stmt->kind != STMT_LOAD && access.buffer == buffer)
+                return true;
+        for (int i = 0; i < COUNT_OF(stmt->blocks) && stmt->blocks[i]; i++)
+            if (block_writes(stmt->blocks[i], buffer))
+                return true;
+    }
+    return false;
+}
+
+void block_walk(const Block *block, void (*visit)(void *state, Stmt *stmt), void *state) {
     FOR_EACH (stmt, block->stmts)
         stmt_walk(stmt, visit, state);
 }

@@ -175,6 +175,8 @@ bool loop_reduces(const Loop *loop, const Buffer *buffer);
 /* Whether `inner` is `outer` or lies within it. NULL lies within nothing. */
 bool block_contains(const Block *outer, const Block *inner);
 bool block_defines_size(const Block *block, const Size *size);
+/* Whether anything but a load mentions the buffer, at any depth. */
+bool block_writes(const Block *block, const Buffer *buffer);
 /* Visits each statement of a block at any depth, in order and before those inside it. */
 void block_walk(const Block *block, void (*visit)(void *state, Stmt *stmt), void *state);
 void stmt_walk(Stmt *stmt, void (*visit)(void *state, Stmt *stmt), void *state);

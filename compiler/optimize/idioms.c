@@ -142,6 +142,31 @@ static Value *sum_as_contraction(Cloner *c, Builder *b, const Op *sum)
                        product->kind == OP_STRONG_MUL);
 }
 
+/* np.diag(a @ b) and np.trace(a @ b), which need only the products of matching rows and columns. */
+static Value *diagonal_of_product(Cloner *c, Builder *b, const Op *gather)
+{
+    Value **operands = gather->operands.at;
+    const Op *product = ir_defined_by(operands[0], OP_CONTRACT);
+    if (!product || operands[0]->shape.rank != 2 || gather->operands.count != 3 || operands[1] != operands[2] ||
+        !ir_defined_by(operands[1], OP_IOTA) || operands[1]->shape.rank != 1 || !is_used_once(c, operands[0]) || product->parent != gather->parent)
+        return NULL;
+    Axes labels[] = {product->attributes.axes, product->attributes.right_axes};
+    Value *factors[2];
+    for (int side = 0; side < 2; side++) {
+        if ((axes_find(&labels[side], 0) < 0) == (axes_find(&labels[side], 1) < 0))
+            return NULL;
+        factors[side] = clone_value(c, product->operands.at[side]);
+        Window window = window_whole(c->cx, &factors[side]->shape);
+        for (int k = 0; k < labels[side].count; k++) {
+            if (labels[side].at[k] < 2)
+                window.axes[k].length = clone_size(c, operands[1]->shape.dims[0]);
+            labels[side].at[k] -= labels[side].at[k] > 0;
+        }
+        factors[side] = ir_slice(b, factors[side], &window);
+    }
+    return ir_contract(b, factors[0], labels[0], factors[1], labels[1], 1, product->attributes.strong);
+}
+
 /* Whether both branches make a result by updates that differ only in the scalar that they store. */
 static bool stores_in_one_place(Cloner *c, const Op *branch, int index)
 {
@@ -199,8 +224,8 @@ static bool replace(Cloner *c, Builder *b, const Op *op)
         better = index_by_window(c, b, op);
     else if (op->kind == OP_REDUCE)
         better = sum_as_contraction(c, b, op);
-    if (!better)
-        return false;
+    if (!better && op->kind == OP_GATHER) better = diagonal_of_product(c, b, op);
+ if (!better) return false;
     clone_bind(c, op->results.at[0], better);
     ((Matcher *)c->state)->changed = true;
     return true;

@@ -59,25 +59,10 @@ static LoopFunction *define_halvings(Context *cx, const Origin *origin)
     return f;
 }
 
-typedef struct {
-    const Buffer *buffer;
-    bool is_written;
-} Watch;
-
-static void watch_writes(void *state, Stmt *stmt)
-{
-    Watch *watch = state;
-    FOR_EACH (access, stmt->accesses)
-        watch->is_written |= stmt->kind != STMT_LOAD && access.buffer == watch->buffer;
-}
-
 /* Whether several chunks can each run the statement, in any order. */
 static bool can_repeat(const Stmt *top, const Stmt *stmt)
 {
-    Watch watch = {stmt->kind == STMT_LOAD ? stmt->accesses.at[0].buffer : NULL, false};
-    if (watch.buffer)
-        block_walk(top->blocks[0], watch_writes, &watch);
-    return stmt_has_value(stmt) && !watch.is_written;
+    return stmt->kind == STMT_LOAD ? !block_writes(top->blocks[0], stmt->accesses.at[0].buffer) : stmt_has_value(stmt);
 }
 
 /* The loop that is all of another's work, if its trips can be cut along with those of `top`. */
@@ -263,7 +248,7 @@ bool append_threaded(Scheduler *s, const LoopBuilder *b, Stmt *stmt, Nesting nes
     if (size_proves_lt(work, enough))
         return false;
     nesting.on_threads = true;
-    if (nesting.loops < 2 || !loop_is_short_innermost(stmt, LONGEST_COPIED)) {
+    if (nesting.loops == 0 || !loop_is_short_innermost(stmt, LONGEST_COPIED)) {
         append_chunks(s, b, stmt, work, nesting);
         return true;
     }
