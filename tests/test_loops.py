@@ -249,3 +249,8 @@ def test_independent_rows_take_all_their_steps_in_a_block(loops):
 def test_few_rows_are_cut_for_the_threads_too(loops):
     (kernel,) = threaded_loops(loops("def main(x: f32[n, m]): return x[:, 1:] - x[:, :-1]"))
     assert re.search(r"parallel \S+ from .* lanes\(8 x 2\)", kernel)
+
+
+def test_a_gram_matrix_is_one_call_of_the_runtime(loops):
+    text = loops("def main(x: f32[n, d]): return x.T @ x / n")
+    assert "of sizes (1, d, d, n)" in text

@@ -180,3 +180,12 @@ def test_what_a_while_tests_is_not_computed_again_by_its_body(optimized):
 def test_a_trace_computes_only_the_diagonal_of_a_product(dslc):
     source = "import numpy as np\ndef main(a: f64[n, k], b: f64[k, n]): return np.trace(a @ b)"
     assert "f64[n, n]" not in dslc.dump(source, "optimized")
+
+
+def test_a_short_circuit_on_elements_is_one_condition(optimized):
+    body = """
+        count = 0
+        for i in range(n):
+            count += x[i] > 0 and y[i] > 0
+        return count"""
+    assert "if" not in names(optimized("x: f64[n], y: f64[n]", body), 1)

@@ -127,6 +127,8 @@ bool ir_is_in_scope(const Region *region, const Value *value);
 bool ir_is_size_param(const Value *value);
 /* Whether every symbol in the size stands for a parameter of some region. */
 bool ir_follows_from_params(const Size *size);
+/* Whether it is scalar arithmetic that costs less than a branch around it. */
+bool ir_is_cheap(const Op *op);
 /* Whether the op has a precondition that a check may be guarding, or may not finish. */
 bool ir_is_partial(const Op *op);
 

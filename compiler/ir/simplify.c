@@ -108,7 +108,7 @@ static Values inline_branch(const Builder *b, const Region *branch)
 }
 
 /* A division or a root is usually guarded because it is slow or would make a NaN. */
-static bool is_cheap(const Op *op)
+bool ir_is_cheap(const Op *op)
 {
     switch (op->kind) {
     case OP_SQRT:
@@ -127,7 +127,7 @@ static bool can_speculate(const Op *branch)
     for (int k = 0; k < 2; k++) {
         FOR_EACH (op, branch->regions[k]->ops) {
             bool is_free = op->kind == OP_CONST || op->kind == OP_SIZE;
-            if (!is_free && (!is_cheap(op) || ++cost > SPECULATED_OPS))
+            if (!is_free && (!ir_is_cheap(op) || ++cost > SPECULATED_OPS))
                 return false;
         }
     }

@@ -109,9 +109,20 @@ static bool shares_loops(const Task *task)
     return task->kind != TASK_PRODUCT && task->kind != TASK_MAP;
 }
 
+/* Whether a product may be x.T @ x. The runtime computes half of that, if it is given the whole.
+ * x @ x.T may be far larger than x, so it is better off in tiles. */
+static bool may_be_symmetric(const Task *task)
+{
+    const Touch *touches = task->touches.at;
+    return task->kind == TASK_PRODUCT && task->touches.count == 3 &&
+           touches[0].storage == touches[1].storage && task->long_axes == 3 &&
+           task->axes.at[0].extent == task->axes.at[1].extent &&
+           touches[0].index.at[0] == task->axes.at[2].symbol;
+}
+
 static const Size *row_of(const Task *task)
 {
-    if (!task->long_axes || task->axes.at[0].ordered ||
+    if (!task->long_axes || may_be_symmetric(task) || task->axes.at[0].ordered ||
         (task->op && task->op->effects & EFFECT_PRINT))
         return NULL;
     return task->axes.at[0].symbol;

@@ -147,8 +147,10 @@ static Value *diagonal_of_product(Cloner *c, Builder *b, const Op *gather)
 {
     Value **operands = gather->operands.at;
     const Op *product = ir_defined_by(operands[0], OP_CONTRACT);
-    if (!product || operands[0]->shape.rank != 2 || gather->operands.count != 3 || operands[1] != operands[2] ||
-        !ir_defined_by(operands[1], OP_IOTA) || operands[1]->shape.rank != 1 || !is_used_once(c, operands[0]) || product->parent != gather->parent)
+    if (!product || operands[0]->shape.rank != 2 || gather->operands.count != 3 ||
+        operands[1] != operands[2] || !ir_defined_by(operands[1], OP_IOTA) ||
+        operands[1]->shape.rank != 1 || !is_used_once(c, operands[0]) ||
+        product->parent != gather->parent)
         return NULL;
     Axes labels[] = {product->attributes.axes, product->attributes.right_axes};
     Value *factors[2];
@@ -164,7 +166,8 @@ static Value *diagonal_of_product(Cloner *c, Builder *b, const Op *gather)
         }
         factors[side] = ir_slice(b, factors[side], &window);
     }
-    return ir_contract(b, factors[0], labels[0], factors[1], labels[1], 1, product->attributes.strong);
+    return ir_contract(b, factors[0], labels[0], factors[1], labels[1], 1,
+                       product->attributes.strong);
 }
 
 /* Whether both branches make a result by updates that differ only in the scalar that they store. */
@@ -213,10 +216,44 @@ static bool store_after_branch(Cloner *c, Builder *b, const Op *op)
     return ((Matcher *)c->state)->changed = true;
 }
 
+/* Whether a branch only compares a few elements that surely exist. */
+static bool is_short_test(const Op *branch, int *budget)
+{
+    FOR_EACH (result, branch->results)
+        if (result->dtype != DT_BOOL || result->shape.rank)
+            return false;
+    for (int k = 0; k < 2; k++) {
+        FOR_EACH (op, branch->regions[k]->ops) {
+            if (op->kind == OP_CONST || op->kind == OP_SIZE)
+                continue;
+            bool is_quick = op->kind == OP_IF      ? is_short_test(op, budget)
+                            : op->kind == OP_SLICE ? !ir_is_partial(op)
+                                                   : ir_is_cheap(op);
+            if (!is_quick || op->results.at[0]->shape.rank || --*budget < 0)
+                return false;
+        }
+    }
+    return true;
+}
+
+/* `x[i] > 0 and x[i + 1] > 0` as one condition, which is one branch to mispredict. */
+static bool test_without_branch(Cloner *c, Builder *b, const Op *op)
+{
+    int budget = 8;
+    if (op->effects || !is_short_test(op, &budget))
+        return false;
+    Values then = clone_ops(c, b, op->regions[0]), otherwise = clone_ops(c, b, op->regions[1]);
+    FOR_EACH (result, op->results)
+        clone_bind(c, result,
+                   ir_select(b, clone_value(c, op->operands.at[0]), then.at[result->index],
+                             otherwise.at[result->index]));
+    return ((Matcher *)c->state)->changed = true;
+}
+
 static bool replace(Cloner *c, Builder *b, const Op *op)
 {
     if (op->kind == OP_IF)
-        return store_after_branch(c, b, op);
+        return test_without_branch(c, b, op) || store_after_branch(c, b, op);
     Value *better = NULL;
     if (op->kind == OP_UPDATE)
         better = accumulate(c, b, op);
@@ -224,8 +261,10 @@ static bool replace(Cloner *c, Builder *b, const Op *op)
         better = index_by_window(c, b, op);
     else if (op->kind == OP_REDUCE)
         better = sum_as_contraction(c, b, op);
-    if (!better && op->kind == OP_GATHER) better = diagonal_of_product(c, b, op);
- if (!better) return false;
+    if (!better && op->kind == OP_GATHER)
+        better = diagonal_of_product(c, b, op);
+    if (!better)
+        return false;
     clone_bind(c, op->results.at[0], better);
     ((Matcher *)c->state)->changed = true;
     return true;

@@ -26,6 +26,9 @@ enum {
     FEW_OUTPUTS = 96 * 96,
     LEAST_PART_DEPTH = 512,
     MOST_PARTS = 32,
+
+    LEAST_SYMMETRIC_DEPTH = 128,
+    MIRRORED_ROWS = 32,
 };
 
 typedef struct {
@@ -223,8 +226,11 @@ static void multiply_block(const Plan *plan, dsl_block *block, char *a_space, ch
     for (int64_t row = 0; row < block->m; row += ROW_GROUP) {
         dsl_block group = *block;
         group.m = least(ROW_GROUP, block->m - row);
+        if (block->flags & DSL_PRODUCT_LOWER && block->diagonal + row + group.m <= 0)
+            continue;
         group.a = pack_by_rows(plan, a_space, moved(plan, block->a, 0, row, 0), group.m, block->k);
         group.c = moved(plan, block->c, 0, row, 0);
+        group.diagonal += row;
         kernels->outer(&group);
     }
 }
@@ -246,6 +252,8 @@ static int multiply_share(dsl_worker *worker, const Plan *plan, Share share)
         return DSL_MEMORY_ERROR;
 
     int64_t end = share.column + share.columns;
+    if (p->flags & DSL_PRODUCT_LOWER)
+        end = least(end, share.row + share.rows);
     for (int64_t matrix = share.matrix; matrix < share.matrix + share.matrices; matrix++) {
         int64_t k = matrix == p->batch - 1 ? plan->last_k : p->k;
         for (int64_t column = share.column; column < end; column += width)
@@ -258,6 +266,7 @@ static int multiply_share(dsl_worker *worker, const Plan *plan, Share share)
                     .n = least(width, end - column),
                     .k = least(plan->depth, k - term),
                     .flags = term ? p->flags | DSL_PRODUCT_ACCUMULATE : p->flags,
+                    .diagonal = share.row - column,
                 };
                 multiply_block(plan, &block, space, space + a_bytes);
             }
@@ -382,6 +391,49 @@ static int run_in_parts(dsl_worker *worker, const Plan *whole, int64_t count)
     return DSL_OK;
 }
 
+static int run_whole_or_in_parts(dsl_worker *worker, Plan *plan)
+{
+    const dsl_product *p = &plan->product;
+    if (p->k >= 2 * LEAST_PART_DEPTH && p->batch < 4 && p->m * p->n <= FEW_OUTPUTS) {
+        int64_t parts =
+            least(least(p->k / LEAST_PART_DEPTH, MOST_PARTS), affordable_tasks(plan) / p->batch);
+        if (parts > 1)
+            return run_in_parts(worker, plan, parts);
+    }
+    return run(worker, plan);
+}
+
+/* Symmetric products */
+
+/* Whether b is the transpose of a, and the sums are long enough to outweigh mirroring them. */
+static bool is_symmetric(const dsl_product *p)
+{
+    return p->a.data == p->b.data && p->a.row_stride == p->b.column_stride &&
+           p->a.column_stride == p->b.row_stride && p->batch == 1 && p->m == p->n &&
+           p->m >= MIRRORED_ROWS && p->k >= LEAST_SYMMETRIC_DEPTH &&
+           !(p->flags & DSL_PRODUCT_ACCUMULATE);
+}
+
+/* Copies one band of rows from below the diagonal to above it. */
+static int mirror_band(dsl_worker *worker, void *captures, int64_t band)
+{
+    (void)worker;
+    const Plan *plan = captures;
+    dsl_matrix c = plan->product.c;
+    int64_t first = band * MIRRORED_ROWS, end = least(first + MIRRORED_ROWS, plan->product.m);
+    for (int64_t j = 0; j < end; j++) {
+        for (int64_t i = j < first ? first : j + 1; i < end; i++) {
+            int64_t to = j * c.row_stride + i * c.column_stride,
+                    from = i * c.row_stride + j * c.column_stride;
+            if (plan->kernels->element_bytes == sizeof(float))
+                ((float *)c.data)[to] = ((float *)c.data)[from];
+            else
+                ((double *)c.data)[to] = ((double *)c.data)[from];
+        }
+    }
+    return DSL_OK;
+}
+
 /* Entries */
 
 static void clear(const Plan *plan)
@@ -416,13 +468,12 @@ static __attribute__((noinline)) int plan_and_run(const dsl_product_kernels *ker
     }
     simplify(&plan.product);
     choose_kernel(&plan);
-    if (p->k >= 2 * LEAST_PART_DEPTH && p->batch < 4 && p->m * p->n <= FEW_OUTPUTS) {
-        int64_t parts =
-            least(least(p->k / LEAST_PART_DEPTH, MOST_PARTS), affordable_tasks(&plan) / p->batch);
-        if (parts > 1)
-            return run_in_parts(worker, &plan, parts);
-    }
-    return run(worker, &plan);
+    if (!is_symmetric(p))
+        return run_whole_or_in_parts(worker, &plan);
+    plan.product.flags |= DSL_PRODUCT_LOWER;
+    int status = run_whole_or_in_parts(worker, &plan);
+    return status ? status
+                  : dsl_parallel(worker, mirror_band, &plan, divide_up(p->m, MIRRORED_ROWS));
 }
 
 int dsl_product_with(const dsl_product_kernels *kernels, dsl_worker *worker,
@@ -432,7 +483,7 @@ int dsl_product_with(const dsl_product_kernels *kernels, dsl_worker *worker,
     if (!is_tiny(p))
         return plan_and_run(kernels, worker, p, location);
     kernels->outer(
-        &(dsl_block){p->a, p->b, p->c, kernels->panel_columns, p->m, p->n, p->k, p->flags});
+        &(dsl_block){p->a, p->b, p->c, kernels->panel_columns, p->m, p->n, p->k, p->flags, 0});
     return DSL_OK;
 }
 

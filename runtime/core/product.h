@@ -32,12 +32,16 @@ static inline dsl_product dsl_flipped(const dsl_product *p)
 /* The rows of c that a kernel holds in registers at once. */
 enum { DSL_OUTER_ROWS = 6, DSL_INNER_ROWS = 4 };
 
+/* A flag: only the lower triangle of the whole c is needed. A kernel may compute more. */
+enum { DSL_PRODUCT_LOWER = 1 << 8 };
+
 /* A product that fits in the caches. Its b comes in panels, each of `panel_columns` columns. */
 typedef struct {
     dsl_matrix a, b, c;
     int64_t panel_stride;
     int64_t m, n, k; /* none is 0 */
     int64_t flags;
+    int64_t diagonal; /* the column in which the whole c has its diagonal, in this first row */
 } dsl_block;
 
 typedef struct {

@@ -134,8 +134,9 @@ INLINED void NAME(outer_tile)(const dsl_block *block, int64_t row, int64_t colum
     const int64_t a_down = block->a.row_stride, a_right = block->a.column_stride;
     const int64_t b_down = block->b.row_stride, next_panel = block->panel_stride;
     /* Masked loads teach some prefetchers nothing, and a batch of tiny matrices has no others. */
-if (IS_LAST && VECTORS == 1) __builtin_prefetch((const char *)b + 2048);
-Vector sums[DSL_OUTER_ROWS][WIDEST_TILE];
+    if (IS_LAST && VECTORS == 1)
+        __builtin_prefetch((const char *)b + 2048);
+    Vector sums[DSL_OUTER_ROWS][WIDEST_TILE];
     UNROLLED (i, ROWS)
         UNROLLED (v, VECTORS)
             sums[i][v] = (Vector){0};
@@ -187,6 +188,10 @@ Vector sums[DSL_OUTER_ROWS][WIDEST_TILE];
 INLINED void NAME(outer_strip)(const dsl_block *block, int64_t row, int ROWS)
 {
     int64_t column = 0, n = block->n;
+    if (block->flags & DSL_PRODUCT_LOWER) {
+        int64_t needed = (block->diagonal + row + ROWS + LANES - 1) & -LANES;
+        n = needed < n ? needed : n;
+    }
     /* A few rows need more columns to keep the multipliers busy. */
     const int WIDE = ROWS == 1 ? WIDEST_TILE : ROWS <= 3 ? 4 : PANEL_VECTORS;
     if (WIDE > PANEL_VECTORS)

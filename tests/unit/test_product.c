@@ -233,6 +233,28 @@ static void zeros_hide_nans_only_in_strong_products(void **state)
     check_small_shapes(SPECIALS);
 }
 
+static void symmetric_products_are_whole(void **state)
+{
+    (void)state;
+    static const Shape SHAPES[] = {{1, 33, 33, 130}, {1, 70, 70, 1100}, {1, 301, 301, 400}};
+    for (int set = 0; set < kernel_set_count; set++)
+        for (size_t i = 0; i < 2 * sizeof SHAPES / sizeof *SHAPES; i++) {
+            Shape s = SHAPES[i / 2];
+            int bytes = kernel_sets[set]->element_bytes;
+            Operand a = operand_new(bytes, 1, s.m, s.k, i % 2, INTEGERS), b = a;
+            Operand got = operand_new(bytes, 1, s.m, s.n, ROW_MAJOR, INTEGERS);
+            Operand want = operand_new(bytes, 1, s.m, s.n, ROW_MAJOR, INTEGERS);
+            b.matrix = dsl_transposed(a.matrix);
+            dsl_product product = {a.matrix, b.matrix, got.matrix, 1, s.m, s.n, s.k, 0};
+            multiply(kernel_sets[set], 1 + below(7), &product);
+            multiply_plainly(&product, &a, &b, &want);
+            assert_true(hold_the_same(&got, got.elements, want.elements));
+            munmap(a.mapping, a.mapped_bytes);
+            munmap(got.mapping, got.mapped_bytes);
+            munmap(want.mapping, want.mapped_bytes);
+        }
+}
+
 static void bits_are_the_same_on_1_2_and_7_threads(void **state)
 {
     (void)state;
@@ -245,6 +267,7 @@ int main(void)
         cmocka_unit_test(small_shapes_are_exact),
         cmocka_unit_test(large_shapes_are_exact),
         cmocka_unit_test(zeros_hide_nans_only_in_strong_products),
+        cmocka_unit_test(symmetric_products_are_whole),
         cmocka_unit_test(bits_are_the_same_on_1_2_and_7_threads),
     };
     return cmocka_run_group_tests(tests, find_kernels, NULL);
