@@ -20,12 +20,18 @@ typedef struct {
     const GpuKernel *kernel;
     const Stmt *product;
     const Size *positions[2]; /* of the thread's first row, and its first column */
-    Access totals;
+    Access totals, fetched; /* the next panels are on their way while these are multiplied */
 } Tile;
 
 static const Size *number(const LoopBuilder *b, Stmt *x, OpKind op, int64_t y)
 {
     return gpu_count(b->cx, gpu_with_int(b, op, x, y));
+}
+
+static Stmt *load_at(const LoopBuilder *b, const Access *values, int index)
+{
+    Access element = place_at(values, size_const(b->cx, index));
+    return loop_load(b, &element);
 }
 
 static Access panel_element(const Tile *t, int side, const Size *line, const Size *position)
@@ -34,41 +40,50 @@ static Access panel_element(const Tile *t, int side, const Size *line, const Siz
                        size_offset(size_add(size_scale(line, PITCH), position), side * PANEL));
 }
 
-/* Adjacent threads follow the operand's memory. What lies beyond its edges is zero. */
-static void copy_panel(const Tile *t, const LoopBuilder *b, int side, const Size *done)
+/* Where in a panel one of this thread's elements lies. Adjacent threads follow the operand's memory. */
+typedef struct {
+    const Size *line, *position;
+} Spot;
+
+static Spot spot_of(const Tile *t, const LoopBuilder *b, int side, int i)
 {
-    const Product *p = t->product->product;
-    const Size *zero = size_const(b->cx, 0);
-    bool runs_deep = size_is(p->strides[side][side ? 1 : 2], 1);
+    bool runs_deep = size_is(t->product->product->strides[side][side ? 1 : 2], 1);
     int run = runs_deep ? DEPTH : GPU_TILE;
     const Size *fast = number(b, t->kernel->member, OP_AND, run - 1);
     const Size *slow = number(b, t->kernel->member, OP_SHR, __builtin_ctz((unsigned)run));
-    Access values = loop_temporary(b, t->product->dtype, &(Shape){1, {size_const(b->cx, SIDE)}});
-    loop_fill(b, &values, (Scalar){0});
-    for (int stores = 0; stores < 2; stores++) {
-        for (int i = 0; i < SIDE; i++) {
-            const Size *further = size_offset(slow, i * THREADS / run);
-            const Size *line = runs_deep ? fast : further, *at = runs_deep ? further : fast;
-            const Size *k = size_add(done, line);
-            Access value = place_at(&values, size_const(b->cx, i));
-            if (stores) {
-                Stmt *index = loop_index(b, at);
-                Access element =
-                    panel_element(t, side, line,
-                                  size_add(size_scale(number(b, index, OP_AND, ACROSS - 1), SIDE),
-                                           number(b, index, OP_SHR, __builtin_ctz(ACROSS))));
-                loop_store(b, &element, loop_load(b, &value));
-                continue;
-            }
-            Stmt *exists = loop_open_if(
-                b, loop_binary(b, OP_AND, loop_on_sizes(b, OP_LT, at, p->extents[1 + side]),
-                               loop_on_sizes(b, OP_LT, k, p->extents[3])));
-            LoopBuilder then = loop_inside(b, exists, 0);
-            Access element =
-                gpu_matrix_element(t->product, side, zero, side ? k : at, side ? at : k);
-            loop_store(&then, &value, loop_load(&then, &element));
-            loop_append(b, exists);
-        }
+    slow = size_offset(slow, i * THREADS / run);
+    return runs_deep ? (Spot){fast, slow} : (Spot){slow, fast};
+}
+
+/* Loads the panels that begin at a depth. What lies beyond an operand's edges is zero. */
+static void fetch_panels(const Tile *t, const LoopBuilder *b, const Size *depth)
+{
+    const Size *const *extents = t->product->product->extents, *zero = size_const(b->cx, 0);
+    loop_fill(b, &t->fetched, (Scalar){0});
+    for (int i = 0; i < 2 * SIDE; i++) {
+        int side = i / SIDE;
+        Spot spot = spot_of(t, b, side, i % SIDE);
+        const Size *at = spot.position, *k = size_add(depth, spot.line);
+        Stmt *exists =
+            loop_open_if(b, loop_binary(b, OP_AND, loop_on_sizes(b, OP_LT, at, extents[1 + side]),
+                                        loop_on_sizes(b, OP_LT, k, extents[3])));
+        LoopBuilder then = loop_inside(b, exists, 0);
+        Access element = gpu_matrix_element(t->product, side, zero, side ? k : at, side ? at : k);
+        Access value = place_at(&t->fetched, size_const(b->cx, i));
+        loop_store(&then, &value, loop_load(&then, &element));
+        loop_append(b, exists);
+    }
+}
+
+static void share_panels(const Tile *t, const LoopBuilder *b)
+{
+    for (int i = 0; i < 2 * SIDE; i++) {
+        Spot spot = spot_of(t, b, i / SIDE, i % SIDE);
+        Stmt *at = loop_index(b, spot.position);
+        const Size *place = size_add(size_scale(number(b, at, OP_AND, ACROSS - 1), SIDE),
+                                     number(b, at, OP_SHR, __builtin_ctz(ACROSS)));
+        Access element = panel_element(t, i / SIDE, spot.line, place);
+        loop_store(b, &element, load_at(b, &t->fetched, i));
     }
 }
 
@@ -87,12 +102,6 @@ static Access load_side(const Tile *t, const LoopBuilder *b, int side, int line)
         loop_append(b, vector);
     }
     return values;
-}
-
-static Stmt *load_at(const LoopBuilder *b, const Access *values, int index)
-{
-    Access element = place_at(values, size_const(b->cx, index));
-    return loop_load(b, &element);
 }
 
 static void add_line(const Tile *t, const LoopBuilder *b, int line)
@@ -134,15 +143,17 @@ void gpu_multiply_tile(const GpuKernel *k, const LoopBuilder *b, const Stmt *pro
               product,
               {number(b, k->member, OP_SHR, __builtin_ctz(ACROSS)),
                number(b, k->member, OP_AND, ACROSS - 1)},
-              loop_temporary(b, product->dtype, &(Shape){1, {size_const(cx, SIDE * SIDE)}})};
+              loop_temporary(b, product->dtype, &(Shape){1, {size_const(cx, SIDE * SIDE)}}),
+ loop_temporary(b, product->dtype, &(Shape){1, {size_const(cx, 2 * SIDE)}})};
     loop_fill(b, &t.totals, (Scalar){0});
     const Size *count = size_ceildiv(product->product->extents[3], size_const(cx, DEPTH));
+    fetch_panels(&t, b, size_const(cx, 0));
     Stmt *panels = loop_open_for(b, size_const(cx, 0), count, NULL);
     panels->loop->stays_rolled = true;
     LoopBuilder inside = loop_inside(b, panels, 0);
-    for (int side = 0; side < 2; side++)
-        copy_panel(&t, &inside, side, size_scale(panels->loop->counter->size, DEPTH));
+    share_panels(&t, &inside);
     gpu_effect(&inside, GPU_BARRIER, STMTS(gpu_int(b, THREADS)));
+    fetch_panels(&t, &inside, size_scale(size_offset(panels->loop->counter->size, 1), DEPTH));
     for (int line = 0; line < DEPTH; line++)
         add_line(&t, &inside, line);
     gpu_effect(&inside, GPU_BARRIER, STMTS(gpu_int(b, THREADS)));
