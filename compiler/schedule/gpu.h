@@ -127,11 +127,14 @@ bool gpu_cut_into_patches(const LoopBuilder *b, Stmt *grid);
 /* Replaces each matrix product by loops, which on the host first offer it to the library. The only
  * products that are left are single tiles, each the whole trip of a grid. */
 void gpu_expand_products(Context *cx, Block *block, bool on_host);
-/* Of a product's a, b or c. */
+
+enum { PRODUCT_BATCH, PRODUCT_ROWS, PRODUCT_COLUMNS, PRODUCT_DEPTH };
+enum { MATRIX_A, MATRIX_B, MATRIX_C };
+
 Access gpu_matrix_element(const Stmt *stmt, int matrix, const Size *batch, const Size *row,
                           const Size *column);
-void gpu_write_product(const LoopBuilder *b, const Stmt *stmt, const Size *batch, const Size *row,
-                       const Size *column, Stmt *total);
+/* Stores or adds an element of c. */
+void gpu_write_product(const LoopBuilder *b, const Stmt *stmt, const Access *element, Stmt *total);
 
 /* ---- gpu_scatter.c ---- */
 

@@ -2,8 +2,6 @@
  * many tiles, each is a trip. Otherwise a trip is a small square, whose depth threads can share. */
 #include "schedule/gpu.h"
 
-enum { BATCH, ROWS, COLUMNS, DEPTH };
-enum { A, B, C };
 enum { SQUARE = 4 };
 
 Access gpu_matrix_element(const Stmt *stmt, int matrix, const Size *batch, const Size *row,
@@ -16,14 +14,12 @@ Access gpu_matrix_element(const Stmt *stmt, int matrix, const Size *batch, const
     return gpu_element(first->buffer, offset);
 }
 
-void gpu_write_product(const LoopBuilder *b, const Stmt *stmt, const Size *batch, const Size *row,
-                       const Size *column, Stmt *total)
+void gpu_write_product(const LoopBuilder *b, const Stmt *stmt, const Access *element, Stmt *total)
 {
-    Access c = gpu_matrix_element(stmt, C, batch, row, column);
     if (stmt->product->accumulate)
-        loop_combine(b, &c, OP_ADD, STMTS(total));
+        loop_combine(b, element, OP_ADD, STMTS(total));
     else
-        loop_store(b, &c, total);
+        loop_store(b, element, total);
 }
 
 /* ---- Parts of the result ---- */
@@ -39,15 +35,15 @@ typedef struct {
 static void sum_square(const LoopBuilder *b, Square *s, bool repairs)
 {
     const Stmt *stmt = s->stmt;
-    Stmt *depth = loop_open_range(b, stmt->product->extents[DEPTH]);
+    Stmt *depth = loop_open_range(b, stmt->product->extents[PRODUCT_DEPTH]);
     depth->loop->independent = !repairs;
     depth->loop->is_rare = depth->loop->stays_rolled = repairs;
     LoopBuilder inside = loop_inside(b, depth, 0);
     const Size *k = depth->loop->counter->size;
     Stmt *left[SQUARE], *right[SQUARE];
     for (int i = 0; i < s->side; i++) {
-        Access a = gpu_matrix_element(stmt, A, s->batch, s->rows[i], k);
-        Access other = gpu_matrix_element(stmt, B, s->batch, k, s->columns[i]);
+        Access a = gpu_matrix_element(stmt, MATRIX_A, s->batch, s->rows[i], k);
+        Access other = gpu_matrix_element(stmt, MATRIX_B, s->batch, k, s->columns[i]);
         left[i] = loop_load(&inside, &a);
         right[i] = loop_load(&inside, &other);
     }
@@ -68,7 +64,8 @@ static void sum_square(const LoopBuilder *b, Square *s, bool repairs)
 
 static void write_total(const LoopBuilder *b, const Square *s, int i, int j)
 {
-    gpu_write_product(b, s->stmt, s->batch, s->rows[i], s->columns[j],
+    Access c = gpu_matrix_element(s->stmt, MATRIX_C, s->batch, s->rows[i], s->columns[j]);
+    gpu_write_product(b, s->stmt, &c,
                       loop_load(b, &s->totals[i][j]));
 }
 
@@ -79,10 +76,10 @@ static void compute_square(const LoopBuilder *b, Square *s, const Size *const *s
     Stmt *inside[2][SQUARE];
     for (int axis = 0; axis < 2; axis++) {
         const Size **at = axis ? s->columns : s->rows;
-        const Size *extent = s->stmt->product->extents[ROWS + axis];
+        const Size *extent = s->stmt->product->extents[PRODUCT_ROWS + axis];
         inside[axis][0] = loop_constant(b, DT_BOOL, (Scalar){.i = 1});
         for (int i = 1; i < s->side; i++) {
-            const Size *wanted = size_add(at[0], size_scale(steps[ROWS + axis], i));
+            const Size *wanted = size_add(at[0], size_scale(steps[PRODUCT_ROWS + axis], i));
             inside[axis][i] = loop_on_sizes(b, OP_LT, wanted, extent);
             at[i] = gpu_count(b->cx, loop_on_sizes(b, OP_MIN, wanted, size_offset(extent, -1)));
         }
@@ -103,7 +100,7 @@ static void compute_square(const LoopBuilder *b, Square *s, const Size *const *s
 static void repair_element(const LoopBuilder *b, Square *s, const Size *const *steps)
 {
     (void)steps;
-    Access c = gpu_matrix_element(s->stmt, C, s->batch, s->rows[0], s->columns[0]);
+    Access c = gpu_matrix_element(s->stmt, MATRIX_C, s->batch, s->rows[0], s->columns[0]);
     Stmt *value = loop_load(b, &c), *is_nan = loop_open_if(b, loop_binary(b, OP_NE, value, value));
     LoopBuilder then = loop_inside(b, is_nan, 0);
     sum_square(&then, s, true);
@@ -117,13 +114,13 @@ static void compute_tile(const LoopBuilder *b, Square *s, const Size *const *ste
     const Size *zero = size_const(b->cx, 0), *side = size_const(b->cx, GPU_TILE);
     const Size *row = size_mul(s->rows[0], side), *column = size_mul(s->columns[0], side);
     Stmt *tile = copy_open(&(Copier){.cx = b->cx}, b, s->stmt);
-    for (int matrix = A; matrix <= C; matrix++)
+    for (int matrix = MATRIX_A; matrix <= MATRIX_C; matrix++)
         tile->accesses.at[matrix] = gpu_matrix_element(
-            s->stmt, matrix, s->batch, matrix == B ? zero : row, matrix == A ? zero : column);
+            s->stmt, matrix, s->batch, matrix == MATRIX_B ? zero : row, matrix == MATRIX_A ? zero : column);
     const Size **extents = tile->product->extents;
-    extents[BATCH] = size_const(b->cx, 1);
-    extents[ROWS] = size_min(size_sub(extents[ROWS], row), side);
-    extents[COLUMNS] = size_min(size_sub(extents[COLUMNS], column), side);
+    extents[PRODUCT_BATCH] = size_const(b->cx, 1);
+    extents[PRODUCT_ROWS] = size_min(size_sub(extents[PRODUCT_ROWS], row), side);
+    extents[PRODUCT_COLUMNS] = size_min(size_sub(extents[PRODUCT_COLUMNS], column), side);
     loop_append(b, tile);
 }
 
@@ -131,18 +128,18 @@ static void for_each_square(const LoopBuilder *b, const Stmt *stmt, int side,
                             void (*body)(const LoopBuilder *, Square *, const Size *const *))
 {
     Square s = {stmt, .side = side};
-    const Size *steps[DEPTH], **positions[] = {&s.batch, s.rows, s.columns};
-    LoopBuilder levels[DEPTH + 1] = {*b};
-    Stmt *loops[DEPTH];
-    for (int axis = 0; axis < DEPTH; axis++) {
+    const Size *steps[PRODUCT_DEPTH], **positions[] = {&s.batch, s.rows, s.columns};
+    LoopBuilder levels[PRODUCT_DEPTH + 1] = {*b};
+    Stmt *loops[PRODUCT_DEPTH];
+    for (int axis = 0; axis < PRODUCT_DEPTH; axis++) {
         steps[axis] =
-            size_ceildiv(stmt->product->extents[axis], size_const(b->cx, axis == BATCH ? 1 : side));
+            size_ceildiv(stmt->product->extents[axis], size_const(b->cx, axis == PRODUCT_BATCH ? 1 : side));
         loops[axis] = loop_open_range(&levels[axis], steps[axis]);
         *positions[axis] = loops[axis]->loop->counter->size;
         levels[axis + 1] = loop_inside(&levels[axis], loops[axis], 0);
     }
-    body(&levels[DEPTH], &s, steps);
-    for (int axis = DEPTH - 1; axis >= 0; axis--)
+    body(&levels[PRODUCT_DEPTH], &s, steps);
+    for (int axis = PRODUCT_DEPTH - 1; axis >= 0; axis--)
         loop_append(&levels[axis], loops[axis]);
 }
 
@@ -166,7 +163,7 @@ static bool find_batch(Context *cx, Stmt *stmt, Batch *batch)
         vec_push(cx, &batch->loops, batch->product);
         batch->trips = size_mul(batch->trips, loop->count);
     }
-    for (int axis = 0; batch->loops.count && batch->product->product && axis <= DEPTH; axis++)
+    for (int axis = 0; batch->loops.count && batch->product->product && axis <= PRODUCT_DEPTH; axis++)
         if (block_defines_size(stmt->blocks[0], batch->product->product->extents[axis]))
             return false;
     return gpu_is_product(batch->product);
@@ -193,7 +190,7 @@ static Stmt *offer_to_library(const LoopBuilder *b, const Batch *batch)
 {
     enum { TERMS_FOR_A_CALL = 1 << 27 };
     const Size *terms = size_const(b->cx, 1);
-    for (int axis = 0; axis <= DEPTH; axis++)
+    for (int axis = 0; axis <= PRODUCT_DEPTH; axis++)
         terms = size_mul(terms, batch->product->product->extents[axis]);
     Access is_done = loop_variable(b, loop_constant(b, DT_BOOL, (Scalar){0}));
     Stmt *branch = loop_open_if(
@@ -213,12 +210,12 @@ static Stmt *has_many_tiles(const LoopBuilder *b, const Batch *batch)
 {
     enum { NARROWEST = 12, FEWEST = 32 };
     const Size *const *extents = batch->product->product->extents;
-    const Size *tiles = size_mul(batch->trips, extents[BATCH]);
-    for (int axis = ROWS; axis <= COLUMNS; axis++)
+    const Size *tiles = size_mul(batch->trips, extents[PRODUCT_BATCH]);
+    for (int axis = PRODUCT_ROWS; axis <= PRODUCT_COLUMNS; axis++)
         tiles = size_mul(tiles, size_ceildiv(extents[axis], size_const(b->cx, GPU_TILE)));
     return loop_binary(b, OP_AND, loop_on_sizes(b, OP_LE, size_const(b->cx, FEWEST), tiles),
                        loop_on_sizes(b, OP_LE, size_const(b->cx, NARROWEST),
-                                     size_min(extents[ROWS], extents[COLUMNS])));
+                                     size_min(extents[PRODUCT_ROWS], extents[PRODUCT_COLUMNS])));
 }
 
 static void expand_on_host(const LoopBuilder *b, const Batch *batch)

@@ -28,6 +28,38 @@ static const Size *number(const LoopBuilder *b, Stmt *x, OpKind op, int64_t y)
     return gpu_count(b->cx, gpu_with_int(b, op, x, y));
 }
 
+/* As a symbol, so that it is computed here, and not again under each of the conditions that use it. */
+static const Size *pinned(const LoopBuilder *b, const Size *size)
+{
+    return loop_bounded_size(b->cx, loop_index(b, size), NULL, NULL);
+}
+
+/* A thread's first element of a matrix, and how many rows and columns there are from it on. */
+typedef struct {
+    Buffer *buffer;
+    const Size *offset, *const *strides, *rows, *columns;
+} Corner;
+
+static Corner corner_of(const Tile *t, const LoopBuilder *b, int matrix, const Size *row,
+                        const Size *column)
+{
+    const Product *p = t->product->product;
+    Access first = gpu_matrix_element(t->product, matrix, size_const(b->cx, 0), row, column);
+    return (Corner){first.buffer, pinned(b, first.index.at[0]), p->strides[matrix],
+                    pinned(b, size_sub(p->extents[matrix == MATRIX_B ? PRODUCT_DEPTH : PRODUCT_ROWS], row)),
+                    pinned(b, size_sub(p->extents[matrix == MATRIX_A ? PRODUCT_DEPTH : PRODUCT_COLUMNS], column))};
+}
+
+/* Appends a test that an element beyond the corner exists, and returns a builder for when it does. */
+static LoopBuilder if_inside(const LoopBuilder *b, const Corner *c, int down, int across, Access *element)
+{
+    *element = gpu_element(c->buffer, size_add(c->offset, size_add(size_scale(c->strides[1], down),
+                                                                   size_scale(c->strides[2], across))));
+    Stmt *exists = loop_binary(b, OP_AND, loop_on_sizes(b, OP_LT, size_const(b->cx, down), c->rows),
+                               loop_on_sizes(b, OP_LT, size_const(b->cx, across), c->columns));
+    return loop_inside(b, loop_append(b, loop_open_if(b, exists)), 0);
+}
+
 static Stmt *load_at(const LoopBuilder *b, const Access *values, int index)
 {
     Access element = place_at(values, size_const(b->cx, index));
@@ -58,20 +90,18 @@ static Spot spot_of(const Tile *t, const LoopBuilder *b, int side, int i)
 /* Loads the panels that begin at a depth. What lies beyond an operand's edges is zero. */
 static void fetch_panels(const Tile *t, const LoopBuilder *b, const Size *depth)
 {
-    const Size *const *extents = t->product->product->extents, *zero = size_const(b->cx, 0);
     loop_fill(b, &t->fetched, (Scalar){0});
-    for (int i = 0; i < 2 * SIDE; i++) {
-        int side = i / SIDE;
-        Spot spot = spot_of(t, b, side, i % SIDE);
-        const Size *at = spot.position, *k = size_add(depth, spot.line);
-        Stmt *exists =
-            loop_open_if(b, loop_binary(b, OP_AND, loop_on_sizes(b, OP_LT, at, extents[1 + side]),
-                                        loop_on_sizes(b, OP_LT, k, extents[3])));
-        LoopBuilder then = loop_inside(b, exists, 0);
-        Access element = gpu_matrix_element(t->product, side, zero, side ? k : at, side ? at : k);
-        Access value = place_at(&t->fetched, size_const(b->cx, i));
-        loop_store(&then, &value, loop_load(&then, &element));
-        loop_append(b, exists);
+    for (int side = 0; side < 2; side++) {
+        Spot first = spot_of(t, b, side, 0);
+        const Size *k = size_add(depth, first.line);
+        Corner corner = corner_of(t, b, side, side ? k : first.position, side ? first.position : k);
+        for (int i = 0; i < SIDE; i++) {
+            Spot spot = spot_of(t, b, side, i);
+            int deeper = (int)spot.line->constant, further = (int)spot.position->constant;
+            Access element, value = place_at(&t->fetched, size_const(b->cx, side * SIDE + i));
+            LoopBuilder then = if_inside(b, &corner, side ? deeper : further, side ? further : deeper, &element);
+            loop_store(&then, &value, loop_load(&then, &element));
+        }
     }
 }
 
@@ -116,17 +146,11 @@ static void add_line(const Tile *t, const LoopBuilder *b, int line)
 
 static void write_square(const Tile *t, const LoopBuilder *b)
 {
-    const Size *const *extents = t->product->product->extents;
+    Corner corner = corner_of(t, b, MATRIX_C, t->positions[0], t->positions[1]);
     for (int i = 0; i < SIDE * SIDE; i++) {
-        const Size *row = size_offset(t->positions[0], i / SIDE * ACROSS);
-        const Size *column = size_offset(t->positions[1], i % SIDE * ACROSS);
-        Stmt *exists =
-            loop_open_if(b, loop_binary(b, OP_AND, loop_on_sizes(b, OP_LT, row, extents[1]),
-                                        loop_on_sizes(b, OP_LT, column, extents[2])));
-        LoopBuilder then = loop_inside(b, exists, 0);
-        gpu_write_product(&then, t->product, size_const(b->cx, 0), row, column,
-                          load_at(&then, &t->totals, i));
-        loop_append(b, exists);
+        Access element;
+        LoopBuilder then = if_inside(b, &corner, i / SIDE * ACROSS, i % SIDE * ACROSS, &element);
+        gpu_write_product(&then, t->product, &element, load_at(&then, &t->totals, i));
     }
 }
 
@@ -146,7 +170,7 @@ void gpu_multiply_tile(const GpuKernel *k, const LoopBuilder *b, const Stmt *pro
               loop_temporary(b, product->dtype, &(Shape){1, {size_const(cx, SIDE * SIDE)}}),
  loop_temporary(b, product->dtype, &(Shape){1, {size_const(cx, 2 * SIDE)}})};
     loop_fill(b, &t.totals, (Scalar){0});
-    const Size *count = size_ceildiv(product->product->extents[3], size_const(cx, DEPTH));
+    const Size *count = size_ceildiv(product->product->extents[PRODUCT_DEPTH], size_const(cx, DEPTH));
     fetch_panels(&t, b, size_const(cx, 0));
     Stmt *panels = loop_open_for(b, size_const(cx, 0), count, NULL);
     panels->loop->stays_rolled = true;
