@@ -320,11 +320,19 @@ void gpu_multiply_tile(const GpuKernel *k, const LoopBuilder *b, const Stmt *pro
 
 /* ---- gpu_stream.c ---- */
 
-/* Batches the accesses of the loops in a block that one thread runs. */
-void gpu_stream_loops(Context *cx, Block *block);
+/* Two neighbouring threads that both run a block, or a thread that has no such neighbour. */
+typedef struct {
+    Stmt *is_odd;
+    Stmt *distance, *width; /* 1 and 2, or 0 and 1 */
+} Pair;
+
+/* Batches the accesses of the loops in a block that one thread runs. `pair` may be NULL. */
+void gpu_stream_loops(Context *cx, Block *block, const Pair *pair);
 
 /* ---- gpu_overlap.c ---- */
 
+/* Spells out each update of an array's element, so that its load can go early too. */
+void gpu_split_updates(Context *cx, Block *body);
 /* Has the group bring the start of a row into the cache: as many lines as it has threads. */
 void gpu_prefetch_row(const GpuKernel *k, const LoopBuilder *b, const Access *first,
                       const Size *count);

@@ -395,6 +395,16 @@ static void finish_reduction(const Grid *g, Finish *finish, int index, const Acc
 
 /* ---- The kernel ---- */
 
+static Pair pair_for(const LoopBuilder *b, Stmt *trip, Stmt *trips, Stmt *groups)
+{
+    Stmt *has_partner =
+        loop_binary(b, OP_AND, loop_binary(b, OP_LT, gpu_with_int(b, OP_XOR, trip, 1), trips),
+                    loop_binary(b, OP_LT, gpu_int(b, 1), groups));
+    Stmt *distance = loop_compute(b, OP_CONVERT, DT_I64, STMTS(has_partner));
+    Stmt *is_odd = loop_compute(b, OP_CONVERT, DT_BOOL, STMTS(loop_binary(b, OP_AND, trip, distance)));
+    return (Pair){is_odd, distance, gpu_with_int(b, OP_ADD, distance, 1)};
+}
+
 static void append_trips(Grid *g, const LoopBuilder *b, Stmt *block, Stmt *group)
 {
     GpuKernel *k = &g->kernel;
@@ -408,10 +418,15 @@ static void append_trips(Grid *g, const LoopBuilder *b, Stmt *block, Stmt *group
     stmt->loop->again =
         loop_binary(&inside, OP_LT, loop_binary(&inside, OP_ADD, trip, step), trips);
     stmt->loop->stays_rolled = true;
+    Pair pair = pair_for(&inside, trip, trips, groups);
     inline_chain(g, &inside, trip);
     if (k->is_solitary) {
+        /* A thread that leaves at a fault would give its partner nonsense for addresses. */
+        bool may_leave = gpu_contains(stmt, gpu_is_check);
+        FOR_EACH (slot, k->slots)
+            may_leave |= !slot->elements;
         if (k->options->optimize)
-            gpu_stream_loops(k->cx, inside.block);
+            gpu_stream_loops(k->cx, inside.block, may_leave ? NULL : &pair);
         gpu_append_sequential(b, stmt);
     } else {
         stmt->loop->independent = true;

@@ -51,8 +51,7 @@ static bool has_late_input(const Early *e, const Stmt *stmt)
     return q.is_late;
 }
 
-/* Spells out each update of an array's element, so that its load can go early too. */
-static void split_updates(Context *cx, Block *body)
+void gpu_split_updates(Context *cx, Block *body)
 {
     FOR_EACH (stmt, gpu_take_statements(body)) {
         LoopBuilder b = gpu_builder_for(cx, body, stmt);
@@ -146,7 +145,7 @@ static void append_together(const LoopBuilder *b, const Early *e, const Trips *t
 /* Returns how many trips can go together. */
 static int plan_overlap(Early *e, const Stmt *loop)
 {
-    split_updates(e->cx, loop->blocks[0]);
+    gpu_split_updates(e->cx, loop->blocks[0]);
     find_early_loads(e, loop->blocks[0], true);
     int trips = MOST_TRIPS;
     while (trips > 1 && (trips * e->loads.count > MOST_EARLY_LOADS ||

@@ -167,9 +167,11 @@ SCHEDULES = {
         for i in range(n):
             for j in range(1, m):
                 out[i, j] = out[i, j - 1] / 2 + x[i, j]
+            for j in range(m - 2, -1, -1):
+                out[i, j] -= out[i, j + 1] / 4
         return out, np.cumsum(x[:, ::-1], 1), np.cumsum(x, 0)
         """,
-        [(3, 1), (5, 64), (34, 43)],
+        [(3, 1), (1, 40), (5, 64), (34, 43)],
         [(1000, 300)],
         0,
     ),
