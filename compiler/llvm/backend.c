@@ -1,4 +1,4 @@
-#include "schedule/gpu.h"
+#include "gpu/gpu.h"
 #include "llvm/gpu.h"
 
 #include <llvm-c/Target.h>

@@ -2,7 +2,7 @@
  * for a GPU, and calls of the runtime for the simulator, whose kernels take a thread's record and
  * their arguments in words. */
 #include "cuda/abi.h"
-#include "schedule/gpu.h"
+#include "gpu/gpu.h"
 #include "support/diagnostic.h"
 #include "llvm/gpu.h"
 

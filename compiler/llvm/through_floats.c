@@ -85,18 +85,24 @@ LLVMValueRef emit_truncated_quotient(const Emitter *e, DType dtype, LLVMValueRef
     return end_detour(e, detour, LLVMBuildBinOp(b, plain, x, y, ""));
 }
 
-LLVMValueRef emit_convert_quickly(const Emitter *e, LLVMValueRef x, DType from, DType to) { const Machine *machine = &e->backend->machine;
- bool lacks_instruction = l_width(x) && !machine->processor.has_masks;
- if (machine->is_gpu || LLVMIsConstant(x)) return emit_convert(e, x, from, to);
-LLVMValueRef usual, is_large; if (from == DT_I64 && dtype_is_float(to) && lacks_instruction) {
+LLVMValueRef emit_convert_quickly(const Emitter *e, LLVMValueRef x, DType from, DType to)
+{
+    const Machine *machine = &e->backend->machine;
+    bool lacks_instruction = l_width(x) && !machine->processor.has_masks;
+    if (machine->is_gpu || LLVMIsConstant(x))
+        return emit_convert(e, x, from, to);
+    LLVMValueRef usual, is_large;
+    if (from == DT_I64 && dtype_is_float(to) && lacks_instruction) {
         usual = emit_convert(e, emit_small_integer_as_f64(e, x), DT_F64, to);
         is_large = any_bit(e, excess(e, x, true));
     } else if (dtype_is_float(from) && to == DT_I64) {
         /* A small one needs no saturating either. */
-usual = lacks_instruction ? small_f64_as_integer(e, emit_convert(e, x, from, DT_F64)) : LLVMBuildFPToSI(e->builder, x, like(e, x, to), "");
+        usual = lacks_instruction ? small_f64_as_integer(e, emit_convert(e, x, from, DT_F64))
+                                  : LLVMBuildFPToSI(e->builder, x, like(e, x, to), "");
         LLVMValueRef size = emit_op(e, OP_ABS, from, LLVM_VALUES(x));
         LLVMValueRef limit = l_scalar(e, from, (Scalar){.f = (double)SMALL});
-        is_large = l_any(e, LLVMBuildNot(e->builder, emit_op(e, OP_LT, from, LLVM_VALUES(size, limit)), ""));
+        is_large = l_any(
+            e, LLVMBuildNot(e->builder, emit_op(e, OP_LT, from, LLVM_VALUES(size, limit)), ""));
     } else {
         return emit_convert(e, x, from, to);
     }

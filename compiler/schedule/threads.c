@@ -76,8 +76,10 @@ static Stmt *inner_level(const Stmt *top, const Stmt *outer)
             return NULL;
         inner = stmt;
     }
-    if (!inner || outer->loop->lanes || (inner->loop->lanes && size_is_const(inner->loop->count, NULL)) ||
-        block_defines_size(top->blocks[0], inner->loop->count) || block_defines_size(top->blocks[0], inner->loop->begin))
+    if (!inner || outer->loop->lanes ||
+        (inner->loop->lanes && size_is_const(inner->loop->count, NULL)) ||
+        block_defines_size(top->blocks[0], inner->loop->count) ||
+        block_defines_size(top->blocks[0], inner->loop->begin))
         return NULL;
     FOR_EACH (reduction, inner->loop->reductions)
         if (!loop_reduces(top->loop, reduction.place.buffer))
@@ -96,11 +98,13 @@ typedef VEC(Cut) Cuts;
 static const Size *power_of_two(const LoopBuilder *b, Stmt *halvings)
 {
     const Size *one = size_const(b->cx, 1);
-    return loop_bounded_size(b->cx, loop_binary(b, OP_SHL, loop_index(b, one), halvings), one, size_const(b->cx, MOST_CHUNKS));
+    return loop_bounded_size(b->cx, loop_binary(b, OP_SHL, loop_index(b, one), halvings), one,
+                             size_const(b->cx, MOST_CHUNKS));
 }
 
 /* Cuts a loop, and the loops inside it if that gave few chunks. Returns the number of chunks. */
-static const Size *plan_cuts(Scheduler *s, const LoopBuilder *b, const Stmt *top, const Size *work, Cuts *cuts)
+static const Size *plan_cuts(Scheduler *s, const LoopBuilder *b, const Stmt *top, const Size *work,
+                             Cuts *cuts)
 {
     enum { ENOUGH_CHUNKS = 32 };
     Context *cx = b->cx;
@@ -111,13 +115,19 @@ static const Size *plan_cuts(Scheduler *s, const LoopBuilder *b, const Stmt *top
         Loop *loop = stmt->loop;
         const Size *unit = size_const(cx, loop->lanes ? loop->lanes * loop->unroll : 1);
         const Size *units = size_ceildiv(loop->count, unit);
-        Stmt *most = stmt == top ? loop_index(b, units) : loop_on_sizes(b, OP_MIN, size_mul(units, power_of_two(b, done)), size_const(cx, ENOUGH_CHUNKS));
+        Stmt *most = stmt == top ? loop_index(b, units)
+                                 : loop_on_sizes(b, OP_MIN, size_mul(units, power_of_two(b, done)),
+                                                 size_const(cx, ENOUGH_CHUNKS));
         Stmt *total = loop_index(b, work);
-        Stmt *all = loop_apply(b, s->halvings, STMTS(most, total, loop_index(b, partial_elements(cx, top->loop))));
+        Stmt *all = loop_apply(b, s->halvings,
+                               STMTS(most, total, loop_index(b, partial_elements(cx, top->loop))));
         all = stmt == top ? all : loop_binary(b, OP_MAX, all, done);
         Stmt *own = stmt == top ? all : loop_binary(b, OP_SUB, all, done);
-        Stmt *share = loop_binary(b, OP_SHR, loop_index(b, size_offset(size_add(units, power_of_two(b, own)), -1)), own);
-        vec_push(cx, cuts, (Cut){loop, own, size_mul(loop_bounded_size(cx, share, size_const(cx, 0), NULL), unit)});
+        Stmt *share = loop_binary(
+            b, OP_SHR, loop_index(b, size_offset(size_add(units, power_of_two(b, own)), -1)), own);
+        vec_push(cx, cuts,
+                 (Cut){loop, own,
+                       size_mul(loop_bounded_size(cx, share, size_const(cx, 0), NULL), unit)});
         done = all;
         if (size_proves_le(size_const(cx, ENOUGH_CHUNKS), units))
             break;
@@ -132,11 +142,14 @@ static void apply_cuts(const LoopBuilder *b, Cuts cuts, Stmt *chunk)
     FOR_EACH_REVERSED (cut, cuts) {
         const Size *part = loop_size_of(b->cx, chunk);
         if (cut.loop != cuts.at[0].loop) {
-            part = loop_size_of(b->cx, loop_on_sizes(b, OP_AND, part, size_offset(power_of_two(b, cut.halvings), -1)));
+            part =
+                loop_size_of(b->cx, loop_on_sizes(b, OP_AND, part,
+                                                  size_offset(power_of_two(b, cut.halvings), -1)));
             chunk = loop_binary(b, OP_SHR, chunk, cut.halvings);
         }
         const Size *done = size_mul(part, cut.trips);
-        Stmt *count = loop_on_sizes(b, OP_MIN, size_positive_part(size_sub(cut.loop->count, done)), cut.trips);
+        Stmt *count = loop_on_sizes(b, OP_MIN, size_positive_part(size_sub(cut.loop->count, done)),
+                                    cut.trips);
         cut.loop->begin = size_add(cut.loop->begin, done);
         cut.loop->count = loop_bounded_size(b->cx, count, zero, cut.loop->count);
     }
@@ -212,14 +225,16 @@ static void end_partials(Scheduler *s, const LoopBuilder *b, const Partials *p)
 }
 
 static void append_chunks(Scheduler *s, const LoopBuilder *b, Stmt *stmt, const Size *work,
-                          Nesting nesting) { Loop *loop = stmt->loop;
+                          Nesting nesting)
+{
+    Loop *loop = stmt->loop;
     Cuts cuts = {0};
- const Size *chunks = plan_cuts(s, b, stmt, work, &cuts);
+    const Size *chunks = plan_cuts(s, b, stmt, work, &cuts);
     Stmt *outer = loop_open_range(b, chunks);
     outer->loop->threaded = true;
     LoopBuilder inside = loop_inside(b, outer, 0);
     const Size *chunk = outer->loop->counter->size;
- apply_cuts(&inside, cuts, outer->loop->counter);
+    apply_cuts(&inside, cuts, outer->loop->counter);
 
     int reductions = loop->reductions.count;
     Partials partials[reductions + 1];

@@ -190,8 +190,8 @@ static Object *with_view(Stager *st, const Object *array, View view)
     view.base = array->view;
     view.is_contiguous &= !view.base || view.base->is_contiguous;
     Object *result = viewed(st, array->cell, context_copy(st->cx, &view, sizeof view));
-    /* These are partial ops, which nothing could lift out of a loop that was the first to read them.
-     * Made here, beside their checks, they are found again there. */
+    /* These are partial ops, which nothing could lift out of a loop that was the first to read
+     * them. Made here, beside their checks, they are found again there. */
     if (view.kind == VIEW_RESHAPE || view.kind == VIEW_CAST)
         array_read(st, result);
     return result;

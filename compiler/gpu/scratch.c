@@ -2,7 +2,7 @@
  * need, so allocating and freeing do nothing and a move is an exchange. A block's slots lie side by
  * side in its scratch memory. Where the host knows no bound, a slot grows on the device's heap. */
 #include "cuda/abi.h"
-#include "schedule/gpu.h"
+#include "gpu/gpu.h"
 
 enum { SLOT_ALIGNMENT = 16 };
 

@@ -1,6 +1,6 @@
 /* Matrix products as loops, which on the host run only if the library declines. If the result has
  * many tiles, each is a trip. Otherwise a trip is a small square, whose depth threads can share. */
-#include "schedule/gpu.h"
+#include "gpu/gpu.h"
 
 enum { SQUARE = 4 };
 
@@ -65,8 +65,7 @@ static void sum_square(const LoopBuilder *b, Square *s, bool repairs)
 static void write_total(const LoopBuilder *b, const Square *s, int i, int j)
 {
     Access c = gpu_matrix_element(s->stmt, MATRIX_C, s->batch, s->rows[i], s->columns[j]);
-    gpu_write_product(b, s->stmt, &c,
-                      loop_load(b, &s->totals[i][j]));
+    gpu_write_product(b, s->stmt, &c, loop_load(b, &s->totals[i][j]));
 }
 
 /* The rows of a square are a quarter of the matrix apart, as are its columns, so that adjacent
@@ -115,8 +114,9 @@ static void compute_tile(const LoopBuilder *b, Square *s, const Size *const *ste
     const Size *row = size_mul(s->rows[0], side), *column = size_mul(s->columns[0], side);
     Stmt *tile = copy_open(&(Copier){.cx = b->cx}, b, s->stmt);
     for (int matrix = MATRIX_A; matrix <= MATRIX_C; matrix++)
-        tile->accesses.at[matrix] = gpu_matrix_element(
-            s->stmt, matrix, s->batch, matrix == MATRIX_B ? zero : row, matrix == MATRIX_A ? zero : column);
+        tile->accesses.at[matrix] =
+            gpu_matrix_element(s->stmt, matrix, s->batch, matrix == MATRIX_B ? zero : row,
+                               matrix == MATRIX_A ? zero : column);
     const Size **extents = tile->product->extents;
     extents[PRODUCT_BATCH] = size_const(b->cx, 1);
     extents[PRODUCT_ROWS] = size_min(size_sub(extents[PRODUCT_ROWS], row), side);
@@ -132,8 +132,8 @@ static void for_each_square(const LoopBuilder *b, const Stmt *stmt, int side,
     LoopBuilder levels[PRODUCT_DEPTH + 1] = {*b};
     Stmt *loops[PRODUCT_DEPTH];
     for (int axis = 0; axis < PRODUCT_DEPTH; axis++) {
-        steps[axis] =
-            size_ceildiv(stmt->product->extents[axis], size_const(b->cx, axis == PRODUCT_BATCH ? 1 : side));
+        steps[axis] = size_ceildiv(stmt->product->extents[axis],
+                                   size_const(b->cx, axis == PRODUCT_BATCH ? 1 : side));
         loops[axis] = loop_open_range(&levels[axis], steps[axis]);
         *positions[axis] = loops[axis]->loop->counter->size;
         levels[axis + 1] = loop_inside(&levels[axis], loops[axis], 0);
@@ -163,7 +163,8 @@ static bool find_batch(Context *cx, Stmt *stmt, Batch *batch)
         vec_push(cx, &batch->loops, batch->product);
         batch->trips = size_mul(batch->trips, loop->count);
     }
-    for (int axis = 0; batch->loops.count && batch->product->product && axis <= PRODUCT_DEPTH; axis++)
+    for (int axis = 0; batch->loops.count && batch->product->product && axis <= PRODUCT_DEPTH;
+         axis++)
         if (block_defines_size(stmt->blocks[0], batch->product->product->extents[axis]))
             return false;
     return gpu_is_product(batch->product);

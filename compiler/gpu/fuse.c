@@ -2,7 +2,7 @@
  *
  * On the host that saves a launch. In a trip it saves a temporary row, for which a kernel has
  * little room, and lets a loop that all of the trip's work has in common join the grid. */
-#include "schedule/gpu.h"
+#include "gpu/gpu.h"
 
 enum {
     LOOK_BACK = 64,      /* statements that a loop may be moved across */

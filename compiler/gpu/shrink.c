@@ -1,6 +1,6 @@
 /* Moves a temporary array into the one loop that uses it, if each trip has a slice of its own. The
  * array is then only that slice, and often a variable. */
-#include "schedule/gpu.h"
+#include "gpu/gpu.h"
 
 typedef struct {
     Buffer *buffer;

@@ -1,6 +1,6 @@
 /* Starts loads early, so that a thread has several in flight. Memory takes as long to answer as
  * hundreds of instructions do to run, and a thread waits at the first use of each load. */
-#include "schedule/gpu.h"
+#include "gpu/gpu.h"
 #include "schedule/guards.h"
 
 enum {

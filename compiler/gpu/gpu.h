@@ -20,7 +20,7 @@ enum {
 
 void schedule_for_gpu(Context *cx, LoopFunction *function, bool optimize);
 
-/* ---- gpu_build.c ---- */
+/* ---- build.c ---- */
 
 /* Appends a statement without blocks. */
 Stmt *gpu_value(const LoopBuilder *b, GpuOp op, DType dtype, Stmts operands);
@@ -104,7 +104,7 @@ void footprint_add(Context *cx, Footprint *footprint, const Stmt *stmt);
 /* Whether the order of the two matters. */
 bool footprints_conflict(const Footprint *a, const Footprint *b);
 
-/* ---- gpu_fuse.c and gpu_shrink.c ---- */
+/* ---- fuse.c and shrink.c ---- */
 
 /* Loops that fill an array are better left alone until reductions have had the chance to drop them.
  */
@@ -112,17 +112,17 @@ void gpu_fuse_loops(Context *cx, LoopFunction *function, bool takes_fills);
 /* `is_trip` says that the block is the body of a grid's loop. */
 void gpu_shrink_buffers(Context *cx, Block *block, bool is_trip);
 
-/* ---- gpu_columns.c ---- */
+/* ---- columns.c ---- */
 
 /* Appends two grids that do the work of one, if that only folds down columns. */
 bool gpu_deal_columns(const LoopBuilder *b, Stmt *grid);
 
-/* ---- gpu_patch.c ---- */
+/* ---- patch.c ---- */
 
 /* Appends a grid that does the same in another order, if this one transposes. */
 bool gpu_cut_into_patches(const LoopBuilder *b, Stmt *grid);
 
-/* ---- gpu_product.c ---- */
+/* ---- product.c ---- */
 
 /* Replaces each matrix product by loops, which on the host first offer it to the library. The only
  * products that are left are single tiles, each the whole trip of a grid. */
@@ -136,16 +136,16 @@ Access gpu_matrix_element(const Stmt *stmt, int matrix, const Size *batch, const
 /* Stores or adds an element of c. */
 void gpu_write_product(const LoopBuilder *b, const Stmt *stmt, const Access *element, Stmt *total);
 
-/* ---- gpu_scatter.c ---- */
+/* ---- scatter.c ---- */
 
 void gpu_parallelize_scatters(Context *cx, Block *block);
 
-/* ---- gpu_prepare.c ---- */
+/* ---- prepare.c ---- */
 
 bool gpu_is_fill(Context *cx, const Stmt *stmt);
 void gpu_prepare_grids(Context *cx, Block *block);
 
-/* ---- gpu_place.c ---- */
+/* ---- place.c ---- */
 
 typedef enum {
     ON_HOST,
@@ -170,7 +170,7 @@ Placement *gpu_place(Context *cx, const LoopFunction *function);
 Side gpu_side(const Placement *p, const Stmt *stmt);
 bool gpu_host_has_inputs(const Placement *p, const Stmt *stmt);
 
-/* ---- gpu_grid.c ---- */
+/* ---- grid.c ---- */
 
 typedef struct {
     bool optimize;
@@ -240,7 +240,7 @@ typedef struct {
     Stmt *member; /* within the group */
 } GpuKernel;
 
-/* ---- gpu_scratch.c ---- */
+/* ---- scratch.c ---- */
 
 bool gpu_host_knows(const GpuKernel *k, const Atom *symbol);
 /* An upper bound that the host can compute, or NULL. */
@@ -265,7 +265,7 @@ void gpu_use_slots(const GpuKernel *k, Block *block, const Size *groups);
 Access gpu_slot_element(const GpuKernel *k, const Slot *slot, const Size *index,
                         const Size *further, const Size *groups);
 
-/* ---- gpu_group.c ---- */
+/* ---- group.c ---- */
 
 /* Chooses the loops to spread, and gives slots to the locals that they write. */
 void gpu_choose_spread_loops(GpuKernel *k, const Block *trip);
@@ -279,7 +279,7 @@ void gpu_reduce_across(const GpuKernel *k, const LoopBuilder *b, const Reduction
 /* Makes the whole group leave the kernel if the condition holds for any of its threads. */
 void gpu_exit_together(const GpuKernel *k, const LoopBuilder *b, Stmt *condition);
 
-/* ---- gpu_spread.c ---- */
+/* ---- spread.c ---- */
 
 /* Whether the body is straight code that can run on lanes. */
 bool gpu_suits_lanes(Context *cx, const Stmt *loop);
@@ -295,7 +295,7 @@ void gpu_append_accurately(const LoopBuilder *b, Stmt *stmt);
 /* Appends a loop that one thread runs, with accurate sums in it at every depth. */
 void gpu_append_sequential(const LoopBuilder *b, Stmt *stmt);
 
-/* ---- gpu_hold.c ---- */
+/* ---- hold.c ---- */
 
 /* Rewrites a trip to keep its rows in registers, and returns the host's test of whether they fit.
  * Returns NULL, and leaves the kernel unfit for use, if they never do. */
@@ -303,7 +303,7 @@ Stmt *gpu_hold_rows(GpuKernel *k, const LoopBuilder *host, const Stmt *outermost
 /* As gpu_spread, in such a kernel. */
 void gpu_spread_held(const GpuKernel *k, const LoopBuilder *b, const Stmt *loop);
 
-/* ---- gpu_tally.c ---- */
+/* ---- tally.c ---- */
 
 /* Points the loop's atomics at tallies, and returns the host's test of whether those fit and pay
  * for about `terms` of them. Returns NULL, and leaves the kernel unfit for use, if they never do.
@@ -313,12 +313,12 @@ Stmt *gpu_keep_tallies(GpuKernel *k, const LoopBuilder *host, Stmt *loop, const 
 void gpu_open_tallies(const GpuKernel *k, const LoopBuilder *b, Stmt *block_shift);
 void gpu_pass_on_tallies(const GpuKernel *k, const LoopBuilder *b, Stmt *block_shift);
 
-/* ---- gpu_tile.c ---- */
+/* ---- tile.c ---- */
 
 void gpu_make_room_for_tile(GpuKernel *k, const Stmt *product);
 void gpu_multiply_tile(const GpuKernel *k, const LoopBuilder *b, const Stmt *product);
 
-/* ---- gpu_stream.c ---- */
+/* ---- stream.c ---- */
 
 /* Two neighbouring threads that both run a block, or a thread that has no such neighbour. */
 typedef struct {
@@ -329,7 +329,7 @@ typedef struct {
 /* Batches the accesses of the loops in a block that one thread runs. `pair` may be NULL. */
 void gpu_stream_loops(Context *cx, Block *block, const Pair *pair);
 
-/* ---- gpu_overlap.c ---- */
+/* ---- overlap.c ---- */
 
 /* Spells out each update of an array's element, so that its load can go early too. */
 void gpu_split_updates(Context *cx, Block *body);

@@ -2,7 +2,7 @@
  * tally of its own in shared memory, and passes that on at its end. Zero changes neither a sum nor
  * the maxima that scatters take, so tallies start there, and elements still at zero are skipped. */
 #include "cuda/abi.h"
-#include "schedule/gpu.h"
+#include "gpu/gpu.h"
 
 enum { ALIGNMENT = 16, TERMS_SHIFT = 10 /* for each element, that pay for all blocks' tallies */ };
 

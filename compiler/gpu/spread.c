@@ -1,7 +1,7 @@
 /* One thread's share of a loop. Adjacent threads take adjacent trips, so that their accesses
  * coalesce. Where the arrays are aligned for it, a thread takes 16 bytes' worth of trips at once,
  * on lanes; the trips that are left over go one at a time. */
-#include "schedule/gpu.h"
+#include "gpu/gpu.h"
 #include "schedule/variation.h"
 
 static void finish_nothing(void *state, Stmt *loop)

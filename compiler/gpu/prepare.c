@@ -1,5 +1,5 @@
 /* Rewrites of the loops that will be grids, made before anything is placed. */
-#include "schedule/gpu.h"
+#include "gpu/gpu.h"
 
 /* ---- Reductions that need no filling ---- */
 

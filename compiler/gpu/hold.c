@@ -4,7 +4,7 @@
  * with the same few vectors in all of them. The loops are then unrolled. Temporaries become
  * registers, so no barrier guards them, and each input row is loaded once, at the start of the
  * trip, so that all its loads are in flight together. */
-#include "schedule/gpu.h"
+#include "gpu/gpu.h"
 #include "schedule/variation.h"
 
 enum {

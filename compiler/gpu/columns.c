@@ -3,7 +3,7 @@
  * Each folded loop is dealt out like cards to some number of hands. A trip of the new grid takes
  * one hand of each and one column, and keeps its total in a register. Adjacent trips touch adjacent
  * elements, however few the columns are. A second grid combines the hands. */
-#include "schedule/gpu.h"
+#include "gpu/gpu.h"
 
 enum {
     WANTED_TRIPS = 1 << 18,
@@ -111,8 +111,8 @@ static void count_hands(Columns *c, const LoopBuilder *b)
         Stmt *trips = loop_index(b, size_mul(c->columns, c->all_hands));
         Stmt *most = gpu_shift_up(b, loop_index(b, c->levels.at[i]->loop->count),
                                   gpu_int(b, is_light && i == c->folded - 1 ? CARDS_SHIFT : 0));
-        Stmt *hands = loop_binary(b, OP_MIN, most,
-                                  gpu_quotient(b, gpu_int(b, WANTED_TRIPS), trips));
+        Stmt *hands =
+            loop_binary(b, OP_MIN, most, gpu_quotient(b, gpu_int(b, WANTED_TRIPS), trips));
         c->hands[i] =
             loop_bounded_size(c->cx, gpu_with_int(b, OP_MAX, hands, 1), size_const(c->cx, 1), NULL);
         c->all_hands = size_mul(c->all_hands, c->hands[i]);

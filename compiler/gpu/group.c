@@ -4,7 +4,7 @@
  * its own copy of the kernel's local buffers. Any other memory is common to them: there the first
  * thread does the stores, and a barrier stands between accesses that might otherwise race. */
 #include "cuda/abi.h"
-#include "schedule/gpu.h"
+#include "gpu/gpu.h"
 
 /* ---- Choosing ---- */
 

@@ -1,5 +1,5 @@
 /* Short forms for the GPU schedule: statements to build, and questions to ask of them. */
-#include "schedule/gpu.h"
+#include "gpu/gpu.h"
 
 Stmt *gpu_value(const LoopBuilder *b, GpuOp op, DType dtype, Stmts operands)
 {

@@ -3,7 +3,7 @@
  * Statements for one block are held back, so that neighbours share a kernel. They are launched
  * when something depends on them. Values pass from one kernel to another through device memory,
  * unless the second can compute them again. */
-#include "schedule/gpu.h"
+#include "gpu/gpu.h"
 
 enum { MOST_HELD = 200 }; /* which keeps a kernel's parameters within the driver's limit */
 

@@ -3,7 +3,7 @@
  *
  * A square's rows are a quarter of the tile apart, as are its columns, so that adjacent threads
  * store adjacent elements. The panels are in an order that makes each side of a square one load. */
-#include "schedule/gpu.h"
+#include "gpu/gpu.h"
 
 enum {
     SIDE = 4,
@@ -20,7 +20,7 @@ typedef struct {
     const GpuKernel *kernel;
     const Stmt *product;
     const Size *positions[2]; /* of the thread's first row, and its first column */
-    Access totals, fetched; /* the next panels are on their way while these are multiplied */
+    Access totals, fetched;   /* the next panels are on their way while these are multiplied */
 } Tile;
 
 static const Size *number(const LoopBuilder *b, Stmt *x, OpKind op, int64_t y)
@@ -28,7 +28,8 @@ static const Size *number(const LoopBuilder *b, Stmt *x, OpKind op, int64_t y)
     return gpu_count(b->cx, gpu_with_int(b, op, x, y));
 }
 
-/* As a symbol, so that it is computed here, and not again under each of the conditions that use it. */
+/* As a symbol, so that it is computed here, and not again under each of the conditions that use it.
+ */
 static const Size *pinned(const LoopBuilder *b, const Size *size)
 {
     return loop_bounded_size(b->cx, loop_index(b, size), NULL, NULL);
@@ -45,16 +46,21 @@ static Corner corner_of(const Tile *t, const LoopBuilder *b, int matrix, const S
 {
     const Product *p = t->product->product;
     Access first = gpu_matrix_element(t->product, matrix, size_const(b->cx, 0), row, column);
-    return (Corner){first.buffer, pinned(b, first.index.at[0]), p->strides[matrix],
-                    pinned(b, size_sub(p->extents[matrix == MATRIX_B ? PRODUCT_DEPTH : PRODUCT_ROWS], row)),
-                    pinned(b, size_sub(p->extents[matrix == MATRIX_A ? PRODUCT_DEPTH : PRODUCT_COLUMNS], column))};
+    return (Corner){
+        first.buffer, pinned(b, first.index.at[0]), p->strides[matrix],
+        pinned(b, size_sub(p->extents[matrix == MATRIX_B ? PRODUCT_DEPTH : PRODUCT_ROWS], row)),
+        pinned(b,
+               size_sub(p->extents[matrix == MATRIX_A ? PRODUCT_DEPTH : PRODUCT_COLUMNS], column))};
 }
 
-/* Appends a test that an element beyond the corner exists, and returns a builder for when it does. */
-static LoopBuilder if_inside(const LoopBuilder *b, const Corner *c, int down, int across, Access *element)
+/* Appends a test that an element beyond the corner exists, and returns a builder for when it does.
+ */
+static LoopBuilder if_inside(const LoopBuilder *b, const Corner *c, int down, int across,
+                             Access *element)
 {
-    *element = gpu_element(c->buffer, size_add(c->offset, size_add(size_scale(c->strides[1], down),
-                                                                   size_scale(c->strides[2], across))));
+    *element =
+        gpu_element(c->buffer, size_add(c->offset, size_add(size_scale(c->strides[1], down),
+                                                            size_scale(c->strides[2], across))));
     Stmt *exists = loop_binary(b, OP_AND, loop_on_sizes(b, OP_LT, size_const(b->cx, down), c->rows),
                                loop_on_sizes(b, OP_LT, size_const(b->cx, across), c->columns));
     return loop_inside(b, loop_append(b, loop_open_if(b, exists)), 0);
@@ -72,7 +78,8 @@ static Access panel_element(const Tile *t, int side, const Size *line, const Siz
                        size_offset(size_add(size_scale(line, PITCH), position), side * PANEL));
 }
 
-/* Where in a panel one of this thread's elements lies. Adjacent threads follow the operand's memory. */
+/* Where in a panel one of this thread's elements lies. Adjacent threads follow the operand's
+ * memory. */
 typedef struct {
     const Size *line, *position;
 } Spot;
@@ -99,7 +106,8 @@ static void fetch_panels(const Tile *t, const LoopBuilder *b, const Size *depth)
             Spot spot = spot_of(t, b, side, i);
             int deeper = (int)spot.line->constant, further = (int)spot.position->constant;
             Access element, value = place_at(&t->fetched, size_const(b->cx, side * SIDE + i));
-            LoopBuilder then = if_inside(b, &corner, side ? deeper : further, side ? further : deeper, &element);
+            LoopBuilder then =
+                if_inside(b, &corner, side ? deeper : further, side ? further : deeper, &element);
             loop_store(&then, &value, loop_load(&then, &element));
         }
     }
@@ -168,9 +176,10 @@ void gpu_multiply_tile(const GpuKernel *k, const LoopBuilder *b, const Stmt *pro
               {number(b, k->member, OP_SHR, __builtin_ctz(ACROSS)),
                number(b, k->member, OP_AND, ACROSS - 1)},
               loop_temporary(b, product->dtype, &(Shape){1, {size_const(cx, SIDE * SIDE)}}),
- loop_temporary(b, product->dtype, &(Shape){1, {size_const(cx, 2 * SIDE)}})};
+              loop_temporary(b, product->dtype, &(Shape){1, {size_const(cx, 2 * SIDE)}})};
     loop_fill(b, &t.totals, (Scalar){0});
-    const Size *count = size_ceildiv(product->product->extents[PRODUCT_DEPTH], size_const(cx, DEPTH));
+    const Size *count =
+        size_ceildiv(product->product->extents[PRODUCT_DEPTH], size_const(cx, DEPTH));
     fetch_panels(&t, b, size_const(cx, 0));
     Stmt *panels = loop_open_for(b, size_const(cx, 0), count, NULL);
     panels->loop->stays_rolled = true;

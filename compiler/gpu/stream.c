@@ -1,8 +1,8 @@
 /* A thread that walks along rows by itself, as in a recurrence, cannot coalesce its accesses with
  * those of its neighbours. It makes up for that by loading and storing whole sectors, a batch of
- * trips at a time, and the trips work on registers. No store is as wide as a sector, and half of one
- * costs as much as all, so two neighbours store each of their sectors together. */
-#include "schedule/gpu.h"
+ * trips at a time, and the trips work on registers. No store is as wide as a sector, and half of
+ * one costs as much as all, so two neighbours store each of their sectors together. */
+#include "gpu/gpu.h"
 
 enum { BATCH_TRIPS = 16, MOST_STREAMS = 5, MOST_VECTORS = 32, LONGEST_BATCH = 1000 };
 
@@ -159,8 +159,10 @@ static void trade_vectors(const Streams *s, const LoopBuilder *b, const Stream *
     }
     Stmt *own = loop_index(b, rows[0]), *other = from_partner(s, b, own);
     Stmt *own_next = gpu_with_int(b, OP_ADD, own, s->lanes);
-    other = loop_select(b, loop_compute(b, OP_CONVERT, DT_BOOL, STMTS(s->pair->distance)), other, own_next);
-    rows[0] = loop_size_of(s->cx, loop_select(b, is_odd, gpu_with_int(b, OP_ADD, other, s->lanes), own));
+    other = loop_select(b, loop_compute(b, OP_CONVERT, DT_BOOL, STMTS(s->pair->distance)), other,
+                        own_next);
+    rows[0] =
+        loop_size_of(s->cx, loop_select(b, is_odd, gpu_with_int(b, OP_ADD, other, s->lanes), own));
     rows[1] = size_offset(loop_size_of(s->cx, loop_select(b, is_odd, own_next, other)), -s->lanes);
 }
 
@@ -171,7 +173,8 @@ static void transfer(const Streams *s, const LoopBuilder *b, const Stream *strea
     if (!loads && s->pair)
         trade_vectors(s, b, stream, rows);
     for (int done = 0; done < s->batch; done += s->lanes) {
-        Access memory = gpu_element(stream->first.buffer, size_offset(rows[done / s->lanes % 2], done));
+        Access memory =
+            gpu_element(stream->first.buffer, size_offset(rows[done / s->lanes % 2], done));
         Access held = register_at(stream, done);
         move_vector(s, b, loads ? held : memory, loads ? memory : held);
     }
@@ -193,7 +196,7 @@ static void append_batch(const Streams *s, const LoopBuilder *b, const Size *cou
             const Stream *stream = map_get(&s->stream_of, stmt);
             if (stream && stream->registers.buffer)
                 copy->accesses.at[0] =
-register_at(stream, stream->step > 0 ? trip : s->batch - 1 - trip);
+                    register_at(stream, stream->step > 0 ? trip : s->batch - 1 - trip);
         }
     }
     FOR_EACH (stream, s->streams)

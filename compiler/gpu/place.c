@@ -3,7 +3,7 @@
  * Arrays live on the device, and so does each variable that the device touches. A statement runs
  * there if it touches any of those, or needs a value that was computed there. The host waits for
  * such a value only if it sizes an array or a grid, or steers the host's own control flow. */
-#include "schedule/gpu.h"
+#include "gpu/gpu.h"
 
 typedef struct {
     Placement *p;

@@ -1,6 +1,6 @@
 /* A nest that transposes has some arrays that run along its innermost loop, and some along an outer
  * one. Its warps then take patches of a few trips of each, and so touch whole sectors of both. */
-#include "schedule/gpu.h"
+#include "gpu/gpu.h"
 
 enum { PATCH_SHIFT = 3 };
 

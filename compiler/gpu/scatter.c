@@ -7,7 +7,7 @@
  *   floats have. Each total is rounded once, and added to its element.
  * - Of several stores to an element the last wins. Two runs find its number, and a third makes it.
  */
-#include "schedule/gpu.h"
+#include "gpu/gpu.h"
 
 #include <math.h>
 
