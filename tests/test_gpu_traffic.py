@@ -53,7 +53,7 @@ def test_one_pass_over_memory(dslc, monkeypatch, name, sizes, launches, traffic,
 
 @pytest.mark.parametrize(
     ("name", "sizes", "launches", "arrays"),
-    [("logistic", (2048, 64), 3, 1.2), ("heat", (34, 512), 4, 13.2), ("wave", (34,), 1, 4)],
+    [("logistic", (2048, 64), 2, 1.2), ("heat", (34, 512), 4, 13.2), ("wave", (34,), 1, 4)],
 )
 def test_each_step_of_a_loop(dslc, monkeypatch, name, sizes, launches, arrays):
     benchmark = BENCHMARKS[name]

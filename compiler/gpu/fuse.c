@@ -261,6 +261,16 @@ static bool try_to_fuse(const Fuser *f, const LoopBuilder *b, Stmt *later, bool 
     return false;
 }
 
+Stmt *gpu_fuse_grids(const LoopBuilder *b, Stmt *earlier, Stmt *later)
+{
+    const Fuser f = {b->cx, .takes_fills = true};
+    Axis first = {earlier, earlier}, second = {later, later};
+    return is_candidate(&f, earlier) && is_candidate(&f, later) &&
+                   choose_axes(b->cx, &first, &second, false)
+               ? fused(b, &first, &second)
+               : NULL;
+}
+
 /* ---- Blocks ---- */
 
 static void fuse_in_block(const Fuser *f, Block *block, bool in_kernel, bool is_trip)

@@ -109,6 +109,8 @@ bool footprints_conflict(const Footprint *a, const Footprint *b);
 /* Loops that fill an array are better left alone until reductions have had the chance to drop them.
  */
 void gpu_fuse_loops(Context *cx, LoopFunction *function, bool takes_fills);
+/* A grid, in no block's list yet, that does the work of both; or NULL. */
+Stmt *gpu_fuse_grids(const LoopBuilder *b, Stmt *earlier, Stmt *later);
 /* `is_trip` says that the block is the body of a grid's loop. */
 void gpu_shrink_buffers(Context *cx, Block *block, bool is_trip);
 

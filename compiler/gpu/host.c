@@ -2,7 +2,8 @@
  *
  * Statements for one block are held back, so that neighbours share a kernel. They are launched
  * when something depends on them. Values pass from one kernel to another through device memory,
- * unless the second can compute them again. */
+ * unless the second can compute them again. A grid that combines partial arrays is held back too,
+ * in case the next can be fused with it. */
 #include "gpu/gpu.h"
 
 enum { MOST_HELD = 200 }; /* which keeps a kernel's parameters within the driver's limit */
@@ -19,6 +20,7 @@ typedef struct {
     Stmts held, releases;
     Map is_held;
     Footprint footprint;
+    Finish unfinished; /* of the latest grid */
 } Host;
 
 static void add_static(Host *h, Buffer *buffer)
@@ -158,12 +160,42 @@ static void launch_grid(Host *h, const LoopBuilder *b, Stmt *stmt)
     Code *code = begin_code(h, b, true);
     stmt_walk(stmt, import_inputs, code);
     copy_stmt(&code->copier, &code->builder, stmt);
-    Finish finish = gpu_launch(b, code->builder.block, &h->options);
-    map_put(h->cx, &h->launched, stmt, stmt);
-    FOR_EACH (loop, finish.loops)
+    h->unfinished = gpu_launch(b, code->builder.block, &h->options);
+}
+
+static void finish(Host *h, const LoopBuilder *b)
+{
+    Finish f = h->unfinished;
+    h->unfinished = (Finish){0};
+    FOR_EACH (loop, f.loops)
         (gpu_is_parallel(loop) ? launch_grid : hold)(h, b, loop);
-    FOR_EACH (partials, finish.releases)
+    FOR_EACH (partials, f.releases)
         release(h, b, partials);
+}
+
+/* Whether the unfinished reductions can wait until after the statement. */
+static bool can_wait(const Host *h, const Stmt *stmt)
+{
+    if (h->unfinished.loops.count != 1 || gpu_side(h->placement, stmt) != ON_HOST)
+        return false;
+    Footprint own = {0}, theirs = {0};
+    footprint_add(h->cx, &own, stmt);
+    footprint_add(h->cx, &theirs, h->unfinished.loops.at[0]);
+    return !footprints_conflict(&own, &theirs) &&
+           (!map_get(&h->placement->steering, stmt) || gpu_is_lifetime(stmt));
+}
+
+static void build_grid(Host *h, const LoopBuilder *b, Stmt *stmt)
+{
+    Stmts loops = h->unfinished.loops;
+    bool may_fuse = h->options.optimize && loops.count == 1 && !stmt->loop->reductions.count;
+    Stmt *both = may_fuse ? gpu_fuse_grids(b, loops.at[0], stmt) : NULL;
+    if (both)
+        loops.at[0] = both;
+    finish(h, b);
+    if (!both)
+        launch_grid(h, b, stmt);
+    map_put(h->cx, &h->launched, stmt, stmt);
 }
 
 /* ---- Waiting ---- */
@@ -243,8 +275,10 @@ static void build_block(Host *h, Block *block, const Block *old)
     FOR_EACH (stmt, old->stmts) {
         b = gpu_builder_for(h->cx, block, stmt);
         Side side = gpu_side(h->placement, stmt);
+        if (side != ON_GRID && !can_wait(h, stmt))
+            finish(h, &b);
         if (side == ON_GRID)
-            launch_grid(h, &b, stmt);
+            build_grid(h, &b, stmt);
         else if (side == ON_BLOCK && map_get(&h->placement->wanted, stmt))
             fetch_value(h, &b, stmt);
         else if (side == ON_BLOCK)
@@ -256,6 +290,7 @@ static void build_block(Host *h, Block *block, const Block *old)
         else
             gpu_append_sequential(&b, copy_detached(&h->copier, &b, stmt));
     }
+    finish(h, &b);
     launch_held(h, &b);
 }
 

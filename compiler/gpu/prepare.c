@@ -76,8 +76,9 @@ static void append_trip_by_trip(const LoopBuilder *b, const Stmt *original)
 }
 
 /* A trip has at most one block, so a few long ones would leave most of the device idle. They are
- * better launched one after another, if each has enough work to pay for that. */
-static void append_grid(const LoopBuilder *b, Stmt *stmt)
+ * better launched one after another, if each has enough work to pay for that. Returns the
+ * branch between the two versions, or NULL. */
+static Stmt *append_grid(const LoopBuilder *b, Stmt *stmt)
 {
     enum { LONG_TRIP = 1 << 22, WORK_FOR_EACH_TRIP = 1 << 19, LONGEST_COPIED = 600 };
     const Size *trips = size_const(b->cx, 1);
@@ -92,7 +93,7 @@ static void append_grid(const LoopBuilder *b, Stmt *stmt)
         block_defines_size(stmt->blocks[0], work) ||
         block_length(stmt->blocks[0]) > LONGEST_COPIED) {
         loop_append(b, stmt);
-        return;
+        return NULL;
     }
     Stmt *least = loop_on_sizes(b, OP_MAX, size_scale(trips, WORK_FOR_EACH_TRIP),
                                 size_const(b->cx, LONG_TRIP));
@@ -100,21 +101,41 @@ static void append_grid(const LoopBuilder *b, Stmt *stmt)
     LoopBuilder few = loop_inside(b, branch, 0), many = loop_inside(b, branch, 1);
     append_trip_by_trip(&few, stmt);
     loop_append(&many, stmt);
-    loop_append(b, branch);
+    return loop_append(b, branch);
 }
 
-static void append_rearranged(const LoopBuilder *b, Stmt *stmt)
+/* Of the grids that replace it, only the first can have long trips. */
+static Stmt *append_rearranged(const LoopBuilder *b, Stmt *stmt)
 {
     LoopBuilder aside = gpu_aside(b);
     if (!gpu_deal_columns(&aside, stmt) && !gpu_cut_into_patches(&aside, stmt))
-        loop_append(&aside, stmt);
+        return append_grid(b, stmt);
+    bool is_first = true;
     FOR_EACH (part, aside.block->stmts) {
         gpu_adopt(b, part);
-        if (gpu_becomes_grid(part))
+        bool is_main = is_first && part->loop && !gpu_is_fill(b->cx, part);
+        if (is_main && gpu_becomes_grid(part))
             append_grid(b, part);
         else
             loop_append(b, part);
+        is_first &= !is_main;
     }
+    return NULL;
+}
+
+/* A light loop that comes next goes into both versions of a grid with partial arrays, since it may
+ * share the launch that combines those. */
+static bool take_follower(const LoopBuilder *b, const Stmt *branch, Stmts rest)
+{
+    Stmt *next = rest.count > 1 ? rest.at[1] : NULL;
+    if (!branch || !next || !gpu_has_large_reduction(rest.at[0]) || !gpu_is_parallel(next) ||
+        next->loop->reductions.count || gpu_block_contains(next->blocks[0], gpu_is_heavy))
+        return false;
+    for (int i = 0; i < COUNT_OF(branch->blocks); i++) {
+        LoopBuilder inside = loop_inside(b, branch, i);
+        copy_stmt(&(Copier){.cx = b->cx}, &inside, next);
+    }
+    return true;
 }
 
 void gpu_prepare_grids(Context *cx, Block *block)
@@ -125,7 +146,8 @@ void gpu_prepare_grids(Context *cx, Block *block)
         if (merge_filling(cx, rest))
             continue;
         if (gpu_becomes_grid(stmt)) {
-            append_rearranged(&b, stmt);
+            bool took_next = take_follower(&b, append_rearranged(&b, stmt), rest);
+            rest = (Stmts){rest.at + took_next, rest.count - took_next, 0};
             continue;
         }
         for (int i = 0; i < COUNT_OF(stmt->blocks) && stmt->blocks[i]; i++)
