@@ -27,6 +27,7 @@ class Browser:
             [*command, *FLAGS, f"--user-data-dir={profile}"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
+            env=os.environ | {"LD_PRELOAD": ""},  # it hangs under a sanitizer
         )
         assert self.process.stdin and self.process.stdout
         self.commands, self.answers = self.process.stdin, self.process.stdout

@@ -136,6 +136,7 @@ def test_a_missing_driver_is_explained(dslc):
     assert done.stderr.count("\n") == 1 and "needs an NVIDIA GPU" in done.stderr
 
 
+@pytest.mark.unsanitized
 def test_too_little_memory_is_explained(dslc):
     source = "import numpy as np\ndef main(n: int):\n    return np.sort(np.arange(n))[-1]"
     done = dslc.build(source, *SIMULATED).run(1 << 50)

@@ -57,7 +57,8 @@ static void optimize_functions(const Backend *backend, LLVMModuleRef module,
     if (backend->machine.level != LLVMCodeGenLevelNone)
         run_passes(module, machine, WITHIN_FUNCTIONS);
 #ifdef SANITIZER_PASSES
-    run_passes(module, machine, SANITIZER_PASSES);
+    if (!backend->machine.is_gpu)
+        run_passes(module, machine, SANITIZER_PASSES);
 #endif
 }
 

@@ -65,12 +65,13 @@ __attribute__((format(printf, 2, 3))) static int trace(const void *stream, const
 
 /* ---- Threads ---- */
 
-__attribute__((noinline)) static void jump(Place to)
+/* AddressSanitizer would take the frames that these leave for dead. */
+__attribute__((noinline, no_sanitize_address)) static void jump(Place to)
 {
     __builtin_longjmp(to, 1);
 }
 
-__attribute__((noinline)) static void change(Place from, Place to)
+__attribute__((noinline, no_sanitize_address)) static void change(Place from, Place to)
 {
     if (!__builtin_setjmp(from))
         jump(to);
