@@ -2,7 +2,16 @@
 
 import intrinsics as ir
 from elementary import cos
-from numpy.arguments import at_axis, axis_of, choose, is_short, positions, promoted, require_rank
+from numpy.arguments import (
+    at_axis,
+    axis_of,
+    choose,
+    filled,
+    is_short,
+    positions,
+    promoted,
+    require_rank,
+)
 from numpy.arithmetic import PI, select
 from numpy.differences import diff
 from numpy.products import dot
@@ -23,18 +32,37 @@ def overhanging(signal, kernel, first, count):
 
 
 @ir.unchecked
-def within(signal, kernel):
-    """Sliding products where the kernel fits. A short one is a stencil, as is its derivative."""
-    if not is_short(kernel):
-        return dot(windows(signal, 0, len(kernel)), kernel)
+def by_taps(signal, kernel):
+    """Sliding products where the kernel fits, as a sum of shifted signals."""
     count = max(len(signal) - len(kernel) + 1, 0)
-    terms = [kernel[j] * ir.cast_shape(signal[j : j + count], (count,)) for j in range(len(kernel))]
-    return sum(terms[1:], terms[0])
+
+    def term(j):
+        return kernel[j] * ir.cast_shape(signal[j : j + count], (count,))
+
+    if is_short(kernel):
+        return sum([term(j) for j in range(1, len(kernel))], term(0))
+    total = filled((count,), 0, signal.dtype)
+    for j in range(len(kernel)):
+        total += term(j)
+    return total
+
+
+@custom_jvp
+@ir.unchecked
+def by_windows(signal, kernel):
+    """The same in one pass. Its own transpose would scatter, so its tangents go by taps."""
+    return dot(windows(signal, 0, len(kernel)), kernel)
+
+
+by_windows.defjvps(
+    lambda tangent, _, signal, kernel: by_taps(tangent, kernel),
+    lambda tangent, _, signal, kernel: by_taps(signal, tangent),
+)
 
 
 def sliding_products(signal, kernel, mode):
     """Correlates with a kernel that is no longer than the signal."""
-    inside = within(signal, kernel)
+    inside = (by_taps if is_short(kernel) else by_windows)(signal, kernel)
     if mode == "valid":
         return inside
     before = len(kernel) - 1 if mode == "full" else len(kernel) // 2
