@@ -73,6 +73,22 @@ def test_a_map_over_a_reshaped_view_gives_each_row_its_own_cotangent(optimized):
     assert [line for line in in_loops(lines) if "f64[n]" in line] == []
 
 
+@pytest.mark.parametrize(
+    "trip",
+    [
+        "np.polyval(a[0, :k], r).sum()",
+        "np.convolve(r, a[0, :k]).sum()",
+        "a[1, 2] if r[0] > 0 else 0.0",
+    ],
+)
+def test_a_map_that_reads_a_corner_has_cotangents_of_that_size(optimized, trip):
+    lines = optimized(f"""
+        def main(a: f64[m, n], x: f64[p, q], k: int):
+            return grad(lambda a: vmap(lambda r: {trip})(x).sum())(a)
+    """)
+    assert [line for line in in_loops(lines) if "f64[m, n]" in line] == []
+
+
 def test_zero_tangents_stay_symbolic_in_a_rule(optimized):
     lines = optimized("""
         @custom_jvp

@@ -65,15 +65,9 @@ bool ir_follows_from_params(const Size *size)
 
 static bool is_always_inside(const Window *window, const Shape *shape)
 {
-    for (int k = 0; k < window->rank; k++) {
-        const WindowAxis *axis = &window->axes[k];
-        if (axis->step && !size_is(axis->step, 1))
+    for (int k = 0; k < window->rank; k++)
+        if (!window_axis_is_inside(&window->axes[k], shape->dims[k]))
             return false;
-        const Size *end = axis->step ? size_add(axis->start, size_if_positive(axis->length))
-                                     : size_offset(axis->start, 1);
-        if (!size_proves_nonnegative(axis->start) || !size_proves_le(end, shape->dims[k]))
-            return false;
-    }
     return true;
 }
 

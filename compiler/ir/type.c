@@ -189,3 +189,12 @@ bool window_disjoint(const Window *a, const Window *b)
     }
     return false;
 }
+
+bool window_axis_is_inside(const WindowAxis *taken, const Size *dim)
+{
+    if (taken->step && !size_is(taken->step, 1))
+        return false;
+    const Size *end = taken->step ? size_add(taken->start, size_if_positive(taken->length))
+                                  : size_offset(taken->start, 1);
+    return size_proves_nonnegative(taken->start) && size_proves_le(end, dim);
+}

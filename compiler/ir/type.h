@@ -99,3 +99,5 @@ bool window_equal(const Window *a, const Window *b);
 Window window_compose(const Window *outer, const Window *inner);
 /* Whether two windows on one array provably share no element. */
 bool window_disjoint(const Window *a, const Window *b);
+/* Whether what is taken of an axis is proved to lie within it. */
+bool window_axis_is_inside(const WindowAxis *taken, const Size *dim);

@@ -2,6 +2,7 @@
 
 #include "transform/jvp.h"
 #include "transform/linear.h"
+#include "transform/narrow.h"
 #include "transform/sweep.h"
 
 /* The mixed lambda of `f` at `primals`. It has a parameter for each tangent that is not NULL. It
@@ -83,6 +84,7 @@ static void require_linear(const Builder *b, const Flow *linear, const Region *m
 static Values reverse(Transformer *t, Builder *b, const Region *mixed, int primal_count,
                       const char *hint, Region **transposed)
 {
+    mixed = narrow_mapped_reads(b, mixed, flow_from(t, FLOW_DEPENDENT, mixed, mixed->params));
     Mixed program = {.planner = {t->cx, flow_from(t, FLOW_DEPENDENT, mixed, mixed->params), {0}}};
     require_linear(b, program.planner.linear, mixed, primal_count, hint);
     Primals primals = tape_record(&program, b, mixed);

@@ -2,6 +2,7 @@
  * in a form that costs no more than they read: summed if every trip reads the same part, stacked if
  * each reads its own row, and otherwise stacked with indexes for one scatter afterwards. */
 #include "ir/loop.h"
+#include "transform/narrow.h"
 #include "transform/sweep.h"
 
 /* A term for `old`, as a result of the new map. */
@@ -124,11 +125,37 @@ static void yield_export(Exporter *e, Export *export)
         loop_stack(e->loop, index);
 }
 
+/* With no trips, the checks of an index have not run either. So a sum for a place that may not
+ * exist gets a window that is then empty. */
+static Patch unless_empty(Builder *b, Patch patch, const Shape *shape, const Size *trips)
+{
+    const Size *one = size_const(b->cx, 1), *runs = size_min(trips, one);
+    for (int k = 0, place = 0; runs != one && k < shape->rank; k++) {
+        WindowAxis taken = patch.window->axes[k];
+        bool is_checked = !taken.step || size_is_const(taken.length, NULL);
+        if (!is_checked || window_axis_is_inside(&taken, shape->dims[k])) {
+            place += taken.step != NULL;
+            continue;
+        }
+        Window *window = context_copy(b->cx, patch.window, sizeof *window);
+        Shape full = taken.step ? patch.part->shape : shape_insert(&patch.part->shape, place, one);
+        Window first = window_whole(b->cx, &full);
+        first.axes[place].length = size_mul(full.dims[place], runs);
+        window->axes[k] =
+            (WindowAxis){taken.start, taken.step ? taken.step : one, first.axes[place].length};
+        return (Patch){window, .part = ir_slice(b, ir_reshape(b, patch.part, &full), &first)};
+    }
+    return patch;
+}
+
 static void import(Sweep *s, const Loop *loop, const Export *export)
 {
     Patch patch = {.window = export->patch.window};
     patch.part =
         (export->kind == EXPORT_SUM ? loop_summed : loop_stacked)(loop, export->patch.part);
+    Shape shape = sweep_shape(s, export->old);
+    if (export->kind == EXPORT_SUM && patch.window)
+        patch = unless_empty(s->b, patch, &shape, loop->count);
     if (export->kind == EXPORT_ROWS)
         patch.part = ir_move_axis(s->b, patch.part, 0, export->axis);
     FOR_EACH (index, export->patch.indexes)
@@ -141,29 +168,15 @@ static void import(Sweep *s, const Loop *loop, const Export *export)
 
 /* ---- Maps that are better reversed in order ---- */
 
-/* Whether the size depends on more than the counters of loops within the map. */
-static bool depends_on_trip(const Region *body, const Size *size)
-{
-    FOR_EACH (symbol, size->symbols) {
-        const Value *value = symbol->value;
-        if (ir_region_defines(body, value) && (value->op || value->index || value->region == body))
-            return true;
-    }
-    return false;
-}
-
 /* Whether some op reads a part of a large captured array that differs by trip, and that cannot
  * leave the map as a row. Each trip would then need a whole cotangent of its own. */
 static bool reads_irregularly(const Sweep *s, const Region *body, const Region *region,
                               bool is_nested)
 {
     FOR_EACH (op, region->ops) {
-        for (int r = 0; r < COUNT_OF(op->regions) && op->regions[r]; r++) {
-            bool is_regular =
-                op->kind == OP_MAP && !ir_region_defines_size(body, op->attributes.size);
-            if (reads_irregularly(s, body, op->regions[r], is_nested || !is_regular))
+        for (int r = 0; r < COUNT_OF(op->regions) && op->regions[r]; r++)
+            if (reads_irregularly(s, body, op->regions[r], is_nested || !is_regular_map(body, op)))
                 return true;
-        }
         if (op->kind != OP_SLICE && op->kind != OP_GATHER)
             continue;
         const Value *array = op->operands.at[0];

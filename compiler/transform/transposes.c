@@ -55,9 +55,11 @@ static Axes inverse_of(const Axes *permutation)
 
 static void transpose_concat(Sweep *s, const Op *op, Value *ct)
 {
-    Window window = window_whole(s->b->cx, &ct->shape);
+    /* A slice looks through a cast, and the other axes must still be seen to be whole. */
+    const Value *uncast = ir_defined_by(ct, OP_CAST_SHAPE) ? ct->op->operands.at[0] : ct;
+    Window window = window_whole(s->b->cx, &uncast->shape);
     WindowAxis *along = &window.axes[op->attributes.axis];
-    along->start = along->length;
+    along->start = ct->shape.dims[op->attributes.axis];
     /* Last part first, so that a list's cotangent is cut down to its prefix in place. */
     FOR_EACH_REVERSED (part, op->operands) {
         along->length = sweep_size(s, part->shape.dims[op->attributes.axis]);
