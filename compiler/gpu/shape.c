@@ -43,8 +43,29 @@ bool grid_is_columnar(const Grid *g)
     return strides.across && strides.across >= strides.along;
 }
 
-/* A group is as large as it takes to keep the device busy, and to leave room in shared memory for
- * many threads. Unless it is columnar, it is also large enough for its own accesses to coalesce. */
+/* The smallest group whose own accesses coalesce, and whose threads have a fair share each. */
+static Stmt *least_group_shift(const Grid *g, Stmt *extent_shift)
+{
+    const GpuKernel *k = &g->kernel;
+    const LoopBuilder *b = g->host;
+    if (k->is_columnar)
+        return gpu_int(b, 0);
+    if (k->held.lanes)
+        return gpu_with_int(b, OP_SUB, extent_shift,
+                            __builtin_ctz((unsigned)(k->held.lanes * k->held.vectors)));
+    int share = k->is_strip ? STRIP_SHARE_SHIFT : SHARE_SHIFT;
+    /* Beyond a warp, threads take more of a nest's strip, which has more to work out at its start,
+     * and of a row that is read once, which can be prefetched whole. */
+    int large_share = k->is_strip                  ? share + (g->chain.count > 1)
+                      : k->spread_loops.count == 1 ? PREFETCHED_SHARE_SHIFT
+                                                   : share;
+    Stmt *usual = gpu_with_int(b, OP_SUB, extent_shift, share);
+    return loop_binary(b, OP_MAX, gpu_with_int(b, OP_MIN, usual, GPU_WARP_SHIFT),
+                       gpu_with_int(b, OP_SUB, extent_shift, large_share));
+}
+
+/* A group is larger than that if it takes more to keep the device busy, or to leave room in shared
+ * memory for many threads. */
 static Stmt *choose_group_shift(const Grid *g, Stmt *trip_shift)
 {
     const GpuKernel *k = &g->kernel;
@@ -56,18 +77,7 @@ static Stmt *choose_group_shift(const Grid *g, Stmt *trip_shift)
     }
     Stmt *extent_shift = gpu_log2(b, loop_index(b, extent));
     int vector = k->held.lanes ? __builtin_ctz((unsigned)k->held.lanes) : 0;
-    int share = k->held.lanes ? vector + __builtin_ctz((unsigned)k->held.vectors)
-                : k->is_strip ? STRIP_SHARE_SHIFT
-                              : SHARE_SHIFT;
-    Stmt *least = k->is_columnar ? gpu_int(b, 0) : gpu_with_int(b, OP_SUB, extent_shift, share);
-    /* A strip of a nest has more to work out at its start, so its threads take twice as much. */
-    if (k->is_strip && g->chain.count > 1)
-        least = loop_select(b, gpu_with_int(b, OP_LE, least, GPU_WARP_SHIFT), least,
-                            gpu_with_int(b, OP_SUB, least, 1));
-    /* A row that is read once can be prefetched whole, by fewer threads with less to combine. */
-    if (!k->is_strip && !k->is_columnar && !k->held.lanes && k->spread_loops.count == 1)
-        least = loop_binary(b, OP_MAX, gpu_with_int(b, OP_MIN, least, GPU_WARP_SHIFT),
-                            gpu_with_int(b, OP_SUB, extent_shift, PREFETCHED_SHARE_SHIFT));
+    Stmt *least = least_group_shift(g, extent_shift);
     if (least->kind == STMT_CONSTANT && least->constant.i >= k->most_shift)
         return gpu_int(b, k->most_shift);
     Stmt *idle = loop_binary(b, OP_SUB, gpu_int(b, BUSY_SHIFT), trip_shift);

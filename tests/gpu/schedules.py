@@ -108,7 +108,7 @@ SCHEDULES = {
         centred = x - x.mean((0, 2), keepdims=True)
         return e / e.sum(1, keepdims=True), x.argmax(1), (centred**2).sum((0, 2)), x.sum((0, 1))
         """,
-        [(1, 1, 1), (2, 21, 70), (33, 5, 18)],
+        [(1, 1, 1), (2, 21, 70), (33, 5, 18), (2, 3, 66_001)],
         [(8, 21, 70_001), (2, 3, 3_000_000), (700, 300, 40)],
     ),
     "short_inner_loops": Schedule(
@@ -117,7 +117,7 @@ SCHEDULES = {
         gaps = ((x[:, None] - y[None]) ** 2).sum(-1)
         return np.exp(-gaps).sum(1), gaps.min(1), np.convolve(x.ravel(), y[0], "valid")
         """,
-        [(1, 1, 1), (20, 70, 3), (3, 1100, 70)],
+        [(1, 1, 1), (20, 70, 3), (3, 1100, 70), (66_000, 1, 8)],
         [(200_000, 33, 5)],
     ),
     "scans_of_rows": Schedule(
@@ -207,7 +207,7 @@ SCHEDULES = {
         np.add.at(wild, at, np.where(v > 2, np.inf, np.where(v < -2, -np.inf, v * 1e300)))
         return y, table, counts, wild
         """,
-        [(0, 3), (500, 40), (5000, 7)],
+        [(0, 3), (500, 40), (20_000, 3)],
         [(300_000, 20_000), (300_000, 9)],
         1e-6,
     ),
