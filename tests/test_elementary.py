@@ -71,8 +71,8 @@ FUNCTIONS = {
     "special.ndtr": Function(mp.ncdf, (-39, 10), (0, 1)),
     "special.expit": Function(lambda x: 1 / (1 + mp.exp(-x)), (-750, 50), (0, 1)),
     "special.logit": Function(lambda p: mp.log(p / (1 - p)), (0, 1)),
-    "special.gammaln": Function(lambda x: mp.loggamma(x).real, (-20, 40), floor=2),
-    "special.digamma": Function(mp.digamma, (-20, 40), floor=2),
+    "special.gammaln": Function(lambda x: mp.loggamma(x).real, (-20, 40), floor=1),
+    "special.digamma": Function(mp.digamma, (-20, 40), floor=1),
     "special.gamma": Function(mp.gamma, (-190, 180)),
 }
 
@@ -159,6 +159,15 @@ def test_accuracy(dslc, options):
         assert {y.dtype for y in results} == {x.dtype}
         wrong = itertools.chain(*map(faults, FUNCTIONS, x, results))
         assert list(wrong) == []
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_gamma_relatives_where_they_cancel(dslc, dtype):
+    points = [-5.771, -6.781, -8.00001, -9.0000029, -8.041, -26.638, -6691.875, -11422.89]
+    x = np.tile(np.array(points, dtype), (1, 2, 1))
+    names = ["special.gammaln", "special.digamma"]
+    results = build(dslc, [f"{name}(x[0, 0])" for name in names])(x)
+    assert [f for name, y in zip(names, results, strict=True) for f in faults(name, x[0], y)] == []
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

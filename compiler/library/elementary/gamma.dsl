@@ -4,10 +4,10 @@ Small arguments step by gamma(x + 1) = x gamma(x) to within 1/2 of 2, where a po
 over. Large ones use an asymptotic series, after reflection if they are negative.
 """
 
-from elementary.coefficients import COT_PI, DIGAMMA, DIGAMMA_TAIL, GAMMALN, GAMMALN_TAIL, SIN_PI
+from elementary.coefficients import *
 from elementary.exponential import moderate_expm1
 from elementary.kernel import *
-from elementary.logarithm import log_kernel
+from elementary.logarithm import log_kernel, small_log1p, split
 
 _ASYMPTOTIC = 8
 _STIRLING_OFFSET = 0.4189385332046728  # (log(2 pi) - 1) / 2
@@ -39,8 +39,9 @@ def _fold_steps(x, combine, total):
 
 
 def gammaln_kernel(x):
+    """Negative arguments step from further out, since reflection would cancel near the poles."""
     a = abs(x)
-    if a < _ASYMPTOTIC:
+    if (by_type(x, -24, -48) < x) & (x < _ASYMPTOTIC):
         t, product = _fold_steps(x, lambda total, step: total * step, like(x, 1))
         steps = log_kernel(abs(product))
         return fma(t, polynomial(t, GAMMALN), steps if x >= 1.5 else -steps)
@@ -77,18 +78,37 @@ def gamma_kernel(x):
     return NAN if _is_pole(x) & (x != 0) else 1 / x if x == 0 else y
 
 
+def _add_reciprocal(total, step):
+    """A sum is a head, and a tail that takes the rounding of the additions."""
+    (head, tail), term = total, 1 / step
+    rounded = head + term
+    added = rounded - head
+    return rounded, tail + ((head - (rounded - added)) + (term - added))
+
+
+def _log_less_reciprocal(a, t, rest):
+    """log(a) - 1 / t + rest. The large terms are exact, as they cancel at each zero of digamma."""
+    m, shift = split(a)
+    ln2_head, ln2_tail = entry(LN2_PIECES, a)
+    quotient, t_head = leading_half(1 / t), leading_half(t)
+    remainder = fma(-quotient, t - t_head, fma(-quotient, t_head, 1)) / t
+    small = fma(shift, -ln2_tail, small_log1p(m - 1)) + (rest - remainder)
+    return fma(shift, -ln2_head, -quotient) + small
+
+
 def digamma_kernel(x):
     a = abs(x)
     if a < _ASYMPTOTIC:
-        t, steps = _fold_steps(x, lambda total, step: total + 1 / step, like(x, 0))
-        y = polynomial(t, DIGAMMA) + (steps if x >= 1.5 else -steps)
+        t, (head, tail) = _fold_steps(x, _add_reciprocal, (like(x, 0), like(x, 0)))
+        sign = like(x, 1) if x >= 1.5 else -1
+        y = fma(sign, head, fma(sign, tail if abs(head) < INF else 0, polynomial(t, DIGAMMA)))
     else:
         reciprocal = 1 / x
         series = fma(reciprocal, polynomial(reciprocal * reciprocal, DIGAMMA_TAIL), -0.5)
         y = fma(reciprocal, series, log_kernel(a))
         if x < 0:
             t = _past_integer(x)
-            y = fma(-t, polynomial(t * t, COT_PI), y) - 1 / t
+            y = _log_less_reciprocal(a, t, fma(-t, polynomial(t * t, COT_PI), reciprocal * series))
     return -1 / x if x == 0 else NAN if _is_pole(x) else y
 
 

@@ -34,7 +34,7 @@ def log1p_by_quotient(f, coefficients):
     return fma(-s, fma(-square, polynomial(square, coefficients), f), f)
 
 
-def _small_log1p(f):
+def small_log1p(f):
     if f.dtype == f32:
         return fma(f * f, polynomial(f, LOG1P), f)
     return log1p_by_quotient(f, ATANH)
@@ -42,19 +42,19 @@ def _small_log1p(f):
 
 def log_kernel(x):
     m, shift = split(x)
-    return fma(shift, -LN2, _small_log1p(m - 1))
+    return fma(shift, -LN2, small_log1p(m - 1))
 
 
 def log2_kernel(x):
     m, shift = split(x)
-    return fma(_small_log1p(m - 1), LOG2_E, -shift)
+    return fma(small_log1p(m - 1), LOG2_E, -shift)
 
 
 def log10_kernel(x):
     """Exact at the powers of ten."""
     m, shift = split(x)
     head, tail = entry(LOG10_2_PIECES, x)
-    y = fma(shift, -head, fma(_small_log1p(m - 1), LOG10_E, shift * -tail))
+    y = fma(shift, -head, fma(small_log1p(m - 1), LOG10_E, shift * -tail))
     return y if abs(shift) < INF else -shift
 
 
@@ -62,7 +62,7 @@ def moderate_log1p(x):
     """For -1 < x < 2**120. The mantissa less 1 is formed from x, so 1 + x may round freely."""
     _, shift = _split_normal(1 + x)
     scale = times_power_of_two(like(x, 1), shift + rounder(x))
-    return fma(shift, -LN2, _small_log1p(fma(x, scale, -(1 - scale))))
+    return fma(shift, -LN2, small_log1p(fma(x, scale, -(1 - scale))))
 
 
 def log1p_kernel(x):
