@@ -20,11 +20,6 @@ from numpy.shaping import moveaxis, ravel
 from numpy.sorting import argsort, lexsort, sort
 
 
-def precedes(x, y):
-    """x < y in the order of a sort, where NaN is last."""
-    return (x < y) | (y != y) & (x == x) if x.dtype.kind == "f" else x < y
-
-
 @ir.unchecked
 def count_passing(table, passes):
     """How many leading elements pass. Trips depend on the length alone, so lanes stay together."""
@@ -42,10 +37,12 @@ def searchsorted(a, v, side="left", sorter=None):
     require_rank("searchsorted", a, 1)
     table = a if sorter is None else a[as_indexes("sorter", sorter)]
 
+    # NaN is last in the order of a sort.
+    of_nan = count_passing(table, lambda x: x == x) if side == "left" else i64(len(table))
+
     def search(value):
-        return count_passing(
-            table, lambda x: precedes(x, value) if side == "left" else ~precedes(value, x)
-        )
+        found = count_passing(table, lambda x: x < value if side == "left" else x <= value)
+        return select(value == value, found, of_nan)
 
     return over(v.ndim, search, v)
 
