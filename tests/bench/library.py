@@ -1,9 +1,11 @@
 """Times each library routine on its own against NumPy, at a small and a large size.
 
 library.py [WORD ...]      only the routines whose expression contains one of the words
+library.py --products      matrix products of each size, type and transposition instead
 """
 
 import argparse
+import itertools
 import json
 import re
 import resource
@@ -54,6 +56,10 @@ scipy.linalg.solve_triangular(spd, v); scipy.linalg.solve_triangular(spd, a, low
 scipy.linalg.cho_solve((spd, True), v)
 """
 
+# `p` and `q` are square, and `ps` and `qs` are stacks of them.
+PRODUCTS = ["p @ q", "p.T @ q", "p @ q.T", "p.T @ q.T", "ps @ qs"]
+PRODUCT_SIDES = [4, 16, 48, 256, 512, 1024, 2048]
+
 
 def inputs(length, side):
     rng = np.random.default_rng(0)
@@ -76,9 +82,9 @@ def child_seconds():
     return usage.ru_utime + usage.ru_stime
 
 
-def build(expression, names, folder):
+def build(expression, types, folder):
     """The program, and the processor time that compiling it took."""
-    parameters = ", ".join(f"{name}: {TYPES[name]}" for name in names)
+    parameters = ", ".join(f"{name}: {annotation}" for name, annotation in types.items())
     source = folder / "routine.dsl"
     imports = "import numpy as np\nimport scipy.linalg\n"
     source.write_text(f"{imports}def main({parameters}):\n    return {expression}\n")
@@ -97,10 +103,7 @@ def best_times(program, expression, arguments):
     return json.loads(done.stdout.splitlines()[-1])["min_s"], min(timer.repeat(runs, 1))
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("words", nargs="*")
-    words = parser.parse_args().words
+def time_routines(words):
     samples = {size: inputs(*lengths) for size, lengths in SIZES.items()}
     print("| Routine | Build | " + " | ".join(f"{size} | x NumPy" for size in SIZES) + " |")
     print("|---" * (2 + 2 * len(SIZES)) + "|")
@@ -109,12 +112,42 @@ def main():
             continue
         names = [name for name in TYPES if re.search(rf"(?<![.\w]){name}\b", expression)]
         with tempfile.TemporaryDirectory() as folder:
-            program, seconds = build(expression, names, Path(folder))
+            program, seconds = build(expression, {n: TYPES[n] for n in names}, Path(folder))
             cells = [f"`{expression}`", f"{seconds:.2f} s"]
             for sample in samples.values():
                 ours, theirs = best_times(program, expression, {n: sample[n] for n in names})
                 cells += [f"{ours * 1e6:,.1f} us", f"{theirs / ours:.2f}"]
         print("| " + " | ".join(cells) + " |", flush=True)
+
+
+def time_products():
+    print("| x NumPy | Type | " + " | ".join(map(str, PRODUCT_SIDES)) + " |")
+    print("|---" * (2 + len(PRODUCT_SIDES)) + "|")
+    rng = np.random.default_rng(0)
+    for dtype, expression in itertools.product(map(np.dtype, "fd"), PRODUCTS):
+        names, is_batched = re.findall("[pq]s?", expression), "s" in expression
+        element = f"f{8 * dtype.itemsize}"
+        types = dict.fromkeys(names, f"{element}[{'s, ' * is_batched}m, m]")
+        cells = [f"`{expression}`", element]
+        with tempfile.TemporaryDirectory() as folder:
+            program, _ = build(expression, types, Path(folder))
+            for side in PRODUCT_SIDES:
+                shape = (max(2048 // side, 2),) * is_batched + (side, side)
+                arguments = {name: rng.random(shape, dtype) for name in names}
+                ours, theirs = best_times(program, expression, arguments)
+                cells.append(f"{theirs / ours:.2f}")
+        print("| " + " | ".join(cells) + " |", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("words", nargs="*")
+    parser.add_argument("--products", action="store_true")
+    options = parser.parse_args()
+    if options.products:
+        time_products()
+    else:
+        time_routines(options.words)
 
 
 if __name__ == "__main__":

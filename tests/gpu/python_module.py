@@ -71,6 +71,7 @@ def jax_library():
 
 
 def numba_library():
+    vars(np).setdefault("row_stack", np.vstack)  # numba-cuda needs it, and NumPy 2.5 dropped it
     cuda = importlib.import_module("numba.cuda")
     return Library(cuda.to_device, cuda.as_cuda_array, lambda a: a.copy_to_host())
 
