@@ -147,6 +147,8 @@ void l_fall_into(const Emitter *e, LLVMBasicBlockRef block);
 void l_continue_if(const Emitter *e, LLVMValueRef condition, LLVMBasicBlockRef otherwise);
 /* Says that the condition of a branch or a select is nearly always as given. */
 void l_expect(const Emitter *e, LLVMValueRef choice, bool is_true);
+/* Says that a branch is hard to predict, so that it is not split into one for each comparison. */
+void l_expect_nothing(const Emitter *e, LLVMValueRef choice);
 /* Goes on in a cold block if `failed`, and returns the block for the other case. */
 LLVMBasicBlockRef l_on_failure(const Emitter *e, LLVMValueRef failed);
 /* Keeps LLVM from unrolling the loop that a branch closes, and from lifting code out of it. */

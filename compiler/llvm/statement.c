@@ -183,7 +183,11 @@ static void emit_if(Emitter *e, const Stmt *stmt)
         return;
     }
     LLVMBasicBlockRef otherwise = l_block(e, "else"), done = l_block(e, "joined");
+    LLVMBasicBlockRef from = LLVMGetInsertBlock(e->builder);
     l_continue_if(e, condition, otherwise);
+    const Stmt *test = stmt->operands.at[0];
+    if (test->kind == STMT_COMPUTE && (test->op == OP_AND || test->op == OP_OR) && !e->kernel)
+        l_expect_nothing(e, LLVMGetBasicBlockTerminator(from));
     emit_block(e, stmt->blocks[0]);
     LLVMBuildBr(e->builder, done);
     l_enter(e, otherwise);
