@@ -254,3 +254,19 @@ def test_few_rows_are_cut_for_the_threads_too(loops):
 def test_a_gram_matrix_is_one_call_of_the_runtime(loops):
     text = loops("def main(x: f32[n, d]): return x.T @ x / n")
     assert "of sizes (1, d, d, n)" in text
+
+
+def test_short_vectors_within_steps_get_a_version_with_lanes_outside(loops):
+    text = loops("""def main(x: f64[n, d], steps: int):
+            for i in range(n):
+                for _ in range(steps):
+                    x[i] = x[i] / np.sum(x[i] * x[i])""")
+    assert re.search(r"lanes\(4 x 1\) {\n *for ", text)
+
+
+def test_a_conditional_access_within_bounds_needs_no_masked_gather(dslc):
+    text = """def main(x: f32[n], points: f32[n, 2]):
+    for i in range(n):
+        if x[i] > 0:
+            x[i] = points[i, 0]"""
+    assert "masked.gather.v16f32" not in dslc.dump(text, "llvm", "--cpu", "x86-64-v3")

@@ -189,3 +189,15 @@ def test_a_short_circuit_on_elements_is_one_condition(optimized):
             count += x[i] > 0 and y[i] > 0
         return count"""
     assert "if" not in names(optimized("x: f64[n], y: f64[n]", body), 1)
+
+
+def test_a_counter_is_found_behind_a_break(optimized):
+    body = """
+        i, found = 0, False
+        while i * i < n:
+            if x[0] < i:
+                found = True
+                break
+            i += 2
+        return found"""
+    assert "select" not in names(optimized("x: f64[n]", body), 1)

@@ -108,6 +108,24 @@ PROGRAMS = {
     for step in range(n % 4):
         rows = np.tanh(rows - rows.mean(axis=1, keepdims=True) + x[step])
     return points, level, clock, rows""",
+    "masked accesses": """
+    y, points, hits = x[:5].copy(), np.stack([x[0], x[-1]], axis=1), 0
+    for i in range(len(y)):
+        for j in range(m):
+            if x[i, j] > 0.3 and j + i < m and j != i:
+                y[i, j] = points[j + i, 1] + x[i, j - 1]
+    small = (x[0] * 3).astype(np.int8)
+    for j in range(m):
+        if small[j] != 1:
+            hits += 1
+    return y, hits, small.sum()""",
+    "short vectors in steps": """
+    pull = np.zeros((n, m))
+    for i in range(min(n, 40)):
+        for j in range(min(n, 3)):
+            gap = x[j] - x[i]
+            pull[i] += gap / (np.sum(gap * gap) + 1)
+    return pull""",
     "scattered totals": """
     counts = np.zeros(16)
     sums = np.zeros(50)

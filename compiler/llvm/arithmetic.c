@@ -82,27 +82,18 @@ static LLVMValueRef float_op(const Emitter *e, OpKind op, LlvmValues operands)
 
 /* ---- Integers ---- */
 
-/* Python's quotient or remainder. The divisors 0 and -1 are replaced by 1, so that nothing traps.
- */
-static LLVMValueRef divide(const Emitter *e, OpKind op, DType dtype, LLVMValueRef x, LLVMValueRef y)
+/* The divisors 0 and -1 are replaced by 1, so that nothing traps. */
+LLVMValueRef emit_divide(const Emitter *e, OpKind op, DType dtype, LLVMValueRef x, LLVMValueRef y)
 {
     LLVMBuilderRef b = e->builder;
     bool is_signed = dtype_kind(dtype) == KIND_SIGNED;
-    LLVMValueRef splat = LLVMIsConstant(y) && l_width(y) ? LLVMGetAggregateElement(y, 0) : y;
-    if (is_signed && LLVMIsAConstantInt(splat) && l_splat(e, splat, l_width(y)) == y) {
-        int64_t by = LLVMConstIntGetSExtValue(splat);
-        if (by > 0 && (by & (by - 1)) == 0)
-            return op == OP_MOD
-                       ? LLVMBuildAnd(b, x, l_int_like(e, x, by - 1), "")
-                       : LLVMBuildAShr(b, x, l_int_like(e, x, __builtin_ctzll((uint64_t)by)), "");
-    }
     y = LLVMIsConstant(y) ? y : LLVMBuildFreeze(b, y, "");
     LLVMValueRef zero = l_int_like(e, x, 0), is_special = compare_int(e, LLVMIntEQ, y, 0);
     if (is_signed)
         is_special = LLVMBuildOr(b, is_special, compare_int(e, LLVMIntEQ, y, -1), "");
     LLVMValueRef safe = pick(e, is_special, l_int_like(e, y, 1), y);
-    LLVMValueRef quotient = emit_truncated_quotient(e, dtype, x, safe);
-    LLVMValueRef remainder = LLVMBuildSub(b, x, LLVMBuildMul(b, quotient, safe, ""), "");
+    LLVMValueRef quotient = LLVMBuildBinOp(b, is_signed ? LLVMSDiv : LLVMUDiv, x, safe, "");
+    LLVMValueRef remainder = LLVMBuildBinOp(b, is_signed ? LLVMSRem : LLVMURem, x, safe, "");
     if (!is_signed)
         return op == OP_MOD ? remainder : pick(e, is_special, zero, quotient);
     LLVMValueRef signs_differ = compare_int(e, LLVMIntSLT, LLVMBuildXor(b, remainder, safe, ""), 0);
@@ -112,6 +103,18 @@ static LLVMValueRef divide(const Emitter *e, OpKind op, DType dtype, LLVMValueRe
         return LLVMBuildAdd(b, remainder, pick(e, went_up, safe, zero), "");
     quotient = LLVMBuildAdd(b, quotient, LLVMBuildSExt(b, went_up, LLVMTypeOf(x), ""), "");
     return pick(e, is_special, LLVMBuildMul(b, x, y, ""), quotient);
+}
+
+static LLVMValueRef divide(const Emitter *e, OpKind op, DType dtype, LLVMValueRef x, LLVMValueRef y)
+{
+    LLVMValueRef splat = LLVMIsConstant(y) && l_width(y) ? LLVMGetAggregateElement(y, 0) : y;
+    bool is_known = LLVMIsAConstantInt(splat) && l_splat(e, splat, l_width(y)) == y;
+    int64_t by = is_known ? LLVMConstIntGetSExtValue(splat) : 0;
+    if (by <= 0 || (by & (by - 1)))
+        return emit_divide_quickly(e, op, dtype, x, y);
+    return op == OP_MOD ? emit_op(e, OP_AND, dtype, LLVM_VALUES(x, l_int_like(e, x, by - 1)))
+                        : emit_op(e, OP_SHR, dtype,
+                                  LLVM_VALUES(x, l_int_like(e, x, __builtin_ctzll((uint64_t)by))));
 }
 
 static LLVMValueRef shift(const Emitter *e, OpKind op, DType dtype, LLVMValueRef x,

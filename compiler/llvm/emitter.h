@@ -51,6 +51,7 @@ struct Backend {
 typedef struct {
     int width;
     const Variation *variation;
+    const Loop *loop;     /* that has the lanes, or NULL in a function */
     LLVMValueRef first;   /* the counter in lane 0 */
     LLVMValueRef mask;    /* NULL when all lanes are on; otherwise at least one is */
     int bytes;            /* of the elements that fill a register; 0 if that is unknown */
@@ -173,6 +174,8 @@ void l_pass_on_failure(const Emitter *e, LLVMValueRef status);
 LLVMValueRef emit_op(const Emitter *e, OpKind op, DType dtype, LlvmValues operands);
 LLVMValueRef emit_convert(const Emitter *e, LLVMValueRef x, DType from, DType to);
 
+/* Python's quotient or remainder, of operands of one width. */
+LLVMValueRef emit_divide(const Emitter *e, OpKind op, DType dtype, LLVMValueRef x, LLVMValueRef y);
 LLVMValueRef emit_polynomial(const Emitter *e, const Size *size,
                              LLVMValueRef (*value_of)(void *state, const Atom *symbol),
                              void *state);
@@ -183,8 +186,9 @@ LLVMValueRef emit_polynomial(const Emitter *e, const Size *size,
 LLVMValueRef emit_small_integer_as_f64(const Emitter *e, LLVMValueRef x);
 /* As emit_convert, but it may branch. */
 LLVMValueRef emit_convert_quickly(const Emitter *e, LLVMValueRef x, DType from, DType to);
-/* C's division, for a divisor with which that is defined. It may branch. */
-LLVMValueRef emit_truncated_quotient(const Emitter *e, DType dtype, LLVMValueRef x, LLVMValueRef y);
+/* Likewise for emit_divide. */
+LLVMValueRef emit_divide_quickly(const Emitter *e, OpKind op, DType dtype, LLVMValueRef x,
+                                 LLVMValueRef y);
 
 /* ---- memory.c ---- */
 

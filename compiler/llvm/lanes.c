@@ -4,7 +4,8 @@
  * end. */
 #include "llvm/emitter.h"
 
-typedef struct { const Stmt *stmt;
+typedef struct {
+    const Stmt *stmt;
     const Loop *loop; /* with only the reductions that each lane has a copy of */
     const Variation *variation;
     const Guards *guards;
@@ -136,6 +137,7 @@ static void emit_trips(Emitter *e, const LaneLoop *l, Lanes lanes, const Memory 
     for (int i = 0; i < loop->reductions.count; i++)
         bind_memory(e, loop->reductions.at[i].place.buffer, reductions[i]);
     e->lanes = lanes;
+    e->lanes.loop = loop;
     e->lanes.bytes = e->kernel ? 0 : e->backend->machine.processor.vector_bytes / loop->lanes;
     bind_value(
         e, loop->counter,
@@ -189,7 +191,7 @@ static void emit_bulk(Emitter *e, const LaneLoop *l, int width, const Memory *re
     LLVMValueRef first = LLVMBuildLoad2(b, l_int_type(e, 64), l->position, "");
     LLVMValueRef last = LLVMBuildNSWAdd(b, first, l_i64(e, width - 1), "");
     LLVMValueRef fits = LLVMBuildICmp(b, LLVMIntSLT, last, l->end, "");
-    Lanes lanes = {width, l->variation, first, .guards = l->guards};
+    Lanes lanes = {width, l->variation, .first = first, .guards = l->guards};
     FOR_EACH (guard, l->guards->all) {
         LLVMValueRef value;
         fits = LLVMBuildAnd(b, fits,
@@ -208,22 +210,26 @@ static bool may_repeat_trips(const LaneLoop *l)
 {
     const Block *body = l->stmt->blocks[0];
     FOR_EACH (stmt, body->stmts) {
-        bool is_plain = stmt->kind == STMT_LOAD ? !block_writes(body, stmt->accesses.at[0].buffer)
-            : stmt->kind == STMT_STORE || stmt->kind == STMT_CHECK || (stmt_has_value(stmt) && stmt->kind != STMT_APPLY);
+        bool is_plain = stmt->kind == STMT_LOAD
+                            ? !block_writes(body, stmt->accesses.at[0].buffer)
+                            : stmt->kind == STMT_STORE || stmt->kind == STMT_CHECK ||
+                                  (stmt_has_value(stmt) && stmt->kind != STMT_APPLY);
         if (!is_plain)
             return false;
     }
-    return l->loop->independent && !l->guards->all.count ;
+    return l->loop->independent && !l->guards->all.count;
 }
 
 /* Sends the last trips through the bulk, together with some that it has already run. */
-static void step_back(Emitter *e, const LaneLoop *l, LLVMValueRef begin, int width, LLVMBasicBlockRef bulk)
+static void step_back(Emitter *e, const LaneLoop *l, LLVMValueRef begin, int width,
+                      LLVMBasicBlockRef bulk)
 {
     LLVMBuilderRef b = e->builder;
     LLVMValueRef next = LLVMBuildLoad2(b, l_int_type(e, 64), l->position, "");
     LLVMValueRef has_run = LLVMBuildICmp(b, LLVMIntNE, next, begin, "");
     LLVMBasicBlockRef otherwise = l_block(e, "");
-    l_continue_if(e, LLVMBuildAnd(b, has_run, LLVMBuildICmp(b, LLVMIntSLT, next, l->end, ""), ""), otherwise);
+    l_continue_if(e, LLVMBuildAnd(b, has_run, LLVMBuildICmp(b, LLVMIntSLT, next, l->end, ""), ""),
+                  otherwise);
     LLVMBuildStore(b, LLVMBuildSub(b, l->end, l_i64(e, width), ""), l->position);
     LLVMBuildBr(b, bulk);
     l_enter(e, otherwise);
@@ -293,9 +299,10 @@ static bool is_short_recurrence(const Block *body)
 static void emit_one_vector(Emitter *e, const LaneLoop *l, const Memory *reductions)
 {
     const Loop *loop = l->stmt->loop;
-    emit_trips(e, l,
-               (Lanes){loop->lanes, l->variation, emit_size(e, loop->begin), .is_aligned = true},
-               reductions);
+    emit_trips(
+        e, l,
+        (Lanes){loop->lanes, l->variation, .first = emit_size(e, loop->begin), .is_aligned = true},
+        reductions);
 }
 
 void emit_loop_on_lanes(Emitter *e, const Stmt *stmt)
@@ -330,8 +337,9 @@ void emit_loop_on_lanes(Emitter *e, const Stmt *stmt)
         emit_one_vector(e, &l, in_bulk);
     else if (has_bulk)
         emit_bulk(e, &l, wide, in_bulk, bulk);
-    if (bulk && has_edge && !e->kernel && may_repeat_trips(&l)) step_back(e, &l, begin, wide, bulk);
- bool prefetches = !e->kernel && (reductions || has_fold(stmt->blocks[0]));
+    if (bulk && has_edge && !e->kernel && may_repeat_trips(&l))
+        step_back(e, &l, begin, wide, bulk);
+    bool prefetches = !e->kernel && (reductions || has_fold(stmt->blocks[0]));
     if (has_edge)
         emit_edge(e, &l,
                   (Lanes){narrow, l.variation, .is_rare = has_bulk, .prefetches = prefetches},

@@ -165,8 +165,8 @@ typedef struct {
     LLVMValueRef all;  /* otherwise, a vector of pointers */
     LLVMValueRef mask; /* of the lanes that may be touched, or NULL for all */
     bool is_local;
-    bool is_private; /* the lanes that are off can be read, and written back */
-    int alignment;   /* in bytes */
+    bool is_open;  /* the lanes that are off can be read, and written back */
+    int alignment; /* in bytes */
 } Target;
 
 static LLVMValueRef advance(const Emitter *e, LLVMTypeRef type, LLVMValueRef pointer,
@@ -198,10 +198,13 @@ static Target target_of(Emitter *e, const Access *access)
     if (memory->copies) {
         offset = size_scale(offset, memory->copies);
         t.stride = is_uniform ? size_const(e->cx, 1) : NULL;
-        t.is_private = is_uniform;
+        t.is_open = is_uniform;
         t.mask = is_uniform && t.mask == memory->mask ? NULL : t.mask;
     } else if (is_uniform) {
         t.width = 0;
+    } else if (e->lanes.guards && map_get(&e->lanes.guards->in_bounds, access) &&
+               !e->backend->machine.processor.has_masks) {
+        t.is_open = true;
     }
     LLVMValueRef base = emit_buffer_pointer(e, access->buffer);
     if (t.stride) {
@@ -309,11 +312,12 @@ static void prefetch_ahead(const Emitter *e, LLVMValueRef pointer)
 
 static LLVMValueRef load_target(const Emitter *e, Target *t)
 {
+    t->mask = t->is_open ? NULL : t->mask;
     if (has_stride(t, -1, -1)) {
         turn_around(e, t);
         return l_lanes(e, load_target(e, t), t->width - 1, -1, t->width);
     }
-    if (!t->width || t->is_private || (!t->mask && has_stride(t, 1, 1)))
+    if (!t->width || (!t->mask && has_stride(t, 1, 1)))
         return load_run(e, t, t->first, t->width);
     if (has_stride(t, 1, 1)) {
         if (e->lanes.prefetches && !t->is_local)
@@ -354,9 +358,9 @@ static void store_run(const Emitter *e, const Target *t, LLVMValueRef pointer, L
 /* A masked store is slow on many processors that lack mask registers, so it is the last resort. */
 static void store_adjacent(const Emitter *e, const Target *t, LLVMValueRef value)
 {
-    if (t->mask && t->is_private)
+    if (t->mask && t->is_open)
         value = LLVMBuildSelect(e->builder, t->mask, value, load_run(e, t, t->first, t->width), "");
-    if (!t->mask || t->is_private) {
+    if (!t->mask || t->is_open) {
         store_run(e, t, t->first, value);
         return;
     }

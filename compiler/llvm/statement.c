@@ -70,10 +70,32 @@ static LLVMValueRef emit_compute(const Emitter *e, const Stmt *stmt)
     return result;
 }
 
+/* Whether it adds small terms to an i64 total of the loop on lanes, of which a register has few. */
+static bool counts_in_narrow_lanes(const Emitter *e, const Stmt *stmt)
+{
+    const Lanes *lanes = &e->lanes;
+    const Access *total = stmt->accesses.at;
+    return lanes->loop && lanes->bytes && lanes->bytes < 4 && !lanes->mask && stmt->op == OP_ADD &&
+           total->shape.rank == 0 && loop_reduces(lanes->loop, total->buffer) &&
+           stmt_fits_bits(stmt->operands.at[0], 20);
+}
+
+/* LLVM has instructions that count bits and sum bytes for this. */
+static LLVMValueRef summed_into_first_lane(const Emitter *e, LLVMValueRef terms)
+{
+    terms = l_splat(e, terms, e->lanes.width);
+    LLVMValueRef sum = l_intrinsic(e, "llvm.vector.reduce.add",
+                                   LLVM_VALUES(emit_convert(e, terms, DT_I64, DT_I32)));
+    return LLVMBuildInsertElement(e->builder, LLVMConstNull(LLVMTypeOf(terms)),
+                                  emit_convert(e, sum, DT_I32, DT_I64), l_i32(e, 0), "");
+}
+
 static LLVMValueRef combined_value(Emitter *e, const Stmt *stmt)
 {
     const Access *element = stmt->accesses.at;
     LLVMValueRef old = emit_load(e, element), term = emit_value(e, stmt->operands.at[0]);
+    if (counts_in_narrow_lanes(e, stmt))
+        term = summed_into_first_lane(e, term);
     LlvmValues operands = stmt->op == OP_FMA
                               ? LLVM_VALUES(term, emit_value(e, stmt->operands.at[1]), old)
                               : LLVM_VALUES(old, term);

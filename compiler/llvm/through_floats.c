@@ -19,10 +19,9 @@ LLVMValueRef emit_small_integer_as_f64(const Emitter *e, LLVMValueRef x)
     return emit_op(e, OP_SUB, DT_F64, LLVM_VALUES(biased, l_scalar(e, DT_F64, BIAS)));
 }
 
-static LLVMValueRef small_f64_as_integer(const Emitter *e, LLVMValueRef x)
+static LLVMValueRef whole_f64_as_integer(const Emitter *e, LLVMValueRef x)
 {
-    LLVMValueRef whole = emit_op(e, OP_TRUNC, DT_F64, LLVM_VALUES(x));
-    LLVMValueRef biased = emit_op(e, OP_ADD, DT_F64, LLVM_VALUES(whole, l_scalar(e, DT_F64, BIAS)));
+    LLVMValueRef biased = emit_op(e, OP_ADD, DT_F64, LLVM_VALUES(x, l_scalar(e, DT_F64, BIAS)));
     LLVMValueRef bits = LLVMBuildBitCast(e->builder, biased, like(e, x, DT_I64), "");
     return emit_op(e, OP_SUB, DT_I64, LLVM_VALUES(bits, l_i64(e, BIAS.i)));
 }
@@ -62,27 +61,45 @@ static LLVMValueRef end_detour(const Emitter *e, Detour detour, LLVMValueRef rar
 }
 
 /* A quotient that is not whole is further from the next integer than rounding can move it. */
-LLVMValueRef emit_truncated_quotient(const Emitter *e, DType dtype, LLVMValueRef x, LLVMValueRef y)
+static LLVMValueRef divide_floats(const Emitter *e, OpKind op, DType real, LLVMValueRef x,
+                                  LLVMValueRef y)
+{
+    LLVMValueRef ratio = emit_op(e, OP_DIV, real, LLVM_VALUES(x, y));
+    LLVMValueRef quotient = emit_op(e, OP_FLOOR, real, LLVM_VALUES(ratio));
+    if (op == OP_FLOORDIV)
+        return quotient;
+    return emit_op(e, OP_FMA, real,
+                   LLVM_VALUES(emit_op(e, OP_NEG, real, LLVM_VALUES(quotient)), y, x));
+}
+
+LLVMValueRef emit_divide_quickly(const Emitter *e, OpKind op, DType dtype, LLVMValueRef x,
+                                 LLVMValueRef y)
 {
     LLVMBuilderRef b = e->builder;
     bool is_signed = dtype_kind(dtype) == KIND_SIGNED;
     int bytes = dtype_bytes(dtype);
-    LLVMOpcode plain = is_signed ? LLVMSDiv : LLVMUDiv;
     /* LLVM multiplies for a constant, but has no vectors of 128-bit products. */
     if (!l_width(x) || e->backend->machine.is_gpu || (bytes < 8 && LLVMIsConstant(y)))
-        return LLVMBuildBinOp(b, plain, x, y, "");
-    if (bytes < 8) {
+        return emit_divide(e, op, dtype, x, y);
+    LLVMValueRef usual, is_rare = l_any(e, LLVMBuildIsNull(b, y, ""));
+    if (bytes == 8) {
+        LLVMValueRef dividend = emit_small_integer_as_f64(e, x);
+        usual = whole_f64_as_integer(
+            e, divide_floats(e, op, DT_F64, dividend, emit_small_integer_as_f64(e, y)));
+        LLVMValueRef large = excess(e, x, is_signed);
+        is_rare = LLVMBuildOr(b, is_rare,
+                              any_bit(e, LLVMBuildOr(b, large, excess(e, y, is_signed), "")), "");
+    } else {
         DType real = bytes < 4 ? DT_F32 : DT_F64;
         LLVMValueRef dividend = emit_convert(e, x, dtype, real);
-        LLVMValueRef ratio = LLVMBuildFDiv(b, dividend, emit_convert(e, y, dtype, real), "");
-        return LLVMBuildCast(b, is_signed ? LLVMFPToSI : LLVMFPToUI, ratio, LLVMTypeOf(x), "");
+        usual = divide_floats(e, op, real, dividend, emit_convert(e, y, dtype, real));
+        /* Through a wider integer, so that the least one over -1 wraps. */
+        usual = bytes < 4 ? LLVMBuildFPToSI(b, usual, like(e, x, DT_I32), "")
+                          : whole_f64_as_integer(e, usual);
+        usual = LLVMBuildTrunc(b, usual, LLVMTypeOf(x), "");
     }
-    LLVMValueRef dividend = emit_small_integer_as_f64(e, x);
-    LLVMValueRef ratio = LLVMBuildFDiv(b, dividend, emit_small_integer_as_f64(e, y), "");
-    LLVMValueRef quotient = small_f64_as_integer(e, ratio), large = excess(e, x, is_signed);
-    large = LLVMBuildOr(b, large, excess(e, y, is_signed), "");
-    Detour detour = begin_detour(e, quotient, any_bit(e, large));
-    return end_detour(e, detour, LLVMBuildBinOp(b, plain, x, y, ""));
+    Detour detour = begin_detour(e, usual, is_rare);
+    return end_detour(e, detour, emit_divide(e, op, dtype, x, y));
 }
 
 LLVMValueRef emit_convert_quickly(const Emitter *e, LLVMValueRef x, DType from, DType to)
@@ -97,8 +114,11 @@ LLVMValueRef emit_convert_quickly(const Emitter *e, LLVMValueRef x, DType from, 
         is_large = any_bit(e, excess(e, x, true));
     } else if (dtype_is_float(from) && to == DT_I64) {
         /* A small one needs no saturating either. */
-        usual = lacks_instruction ? small_f64_as_integer(e, emit_convert(e, x, from, DT_F64))
-                                  : LLVMBuildFPToSI(e->builder, x, like(e, x, to), "");
+        usual =
+            lacks_instruction
+                ? whole_f64_as_integer(
+                      e, emit_convert(e, emit_op(e, OP_TRUNC, from, LLVM_VALUES(x)), from, DT_F64))
+                : LLVMBuildFPToSI(e->builder, x, like(e, x, to), "");
         LLVMValueRef size = emit_op(e, OP_ABS, from, LLVM_VALUES(x));
         LLVMValueRef limit = l_scalar(e, from, (Scalar){.f = (double)SMALL});
         is_large = l_any(

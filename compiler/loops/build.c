@@ -169,7 +169,7 @@ static Stmt *fold_sizes(const LoopBuilder *b, OpKind op, const Size *x, const Si
 /* LLVM narrows the sums and products that lead to a narrow division. */
 static Stmt *narrow_division(const LoopBuilder *b, OpKind op, Stmt *x, Stmt *y)
 {
-    if (!stmt_fits_i32(y) || !stmt_fits_i32(x))
+    if (!stmt_fits_bits(y, 31) || !stmt_fits_bits(x, 31))
         return NULL;
     Stmt *dividend = loop_compute(b, OP_CONVERT, DT_I32, STMTS(x));
     Stmt *result = loop_binary(b, op, dividend, loop_compute(b, OP_CONVERT, DT_I32, STMTS(y)));

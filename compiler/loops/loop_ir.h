@@ -168,8 +168,8 @@ struct LoopFunction {
 bool stmt_has_value(const Stmt *stmt);
 /* Whether it is `i if 0 <= i else ...`. */
 bool stmt_wraps_index(const Stmt *stmt);
-/* Whether it is an i64 that surely has a magnitude below 2**31. */
-bool stmt_fits_i32(const Stmt *value);
+/* Whether it is an i64 that surely has a magnitude below 2**bits. */
+bool stmt_fits_bits(const Stmt *value, int bits);
 /* Whether one of its reductions is in the buffer. */
 bool loop_reduces(const Loop *loop, const Buffer *buffer);
 /* Whether `inner` is `outer` or lies within it. NULL lies within nothing. */

@@ -53,7 +53,7 @@ static Range range_of_result(const Stmt *value, int *budget)
         return range_of_size(value->size, budget);
     if (value->op == OP_CONVERT)
         return range_of_type(value->operands.at[0]->dtype);
-    Range x = range_of(value->operands.at[0], budget);
+    Range x = range_of(value->operands.at[value->op == OP_SELECT], budget);
     Range y = range_of(vec_last(value->operands), budget);
     switch ((int)value->op) {
     case OP_ADD: return sum(x, y);
@@ -61,6 +61,7 @@ static Range range_of_result(const Stmt *value, int *budget)
     case OP_MUL: return product(x, y);
     case OP_MIN: return (Range){fmin(x.low, y.low), fmin(x.high, y.high)};
     case OP_MAX: return (Range){fmax(x.low, y.low), fmax(x.high, y.high)};
+    case OP_SELECT: return (Range){fmin(x.low, y.low), fmax(x.high, y.high)};
     case OP_ABS: return (Range){0, fmax(-x.low, x.high)};
     default: return UNKNOWN;
     }
@@ -77,9 +78,9 @@ static Range range_of(const Stmt *value, int *budget)
     return range.low >= -0x1p52 && range.high <= 0x1p52 ? range : UNKNOWN;
 }
 
-bool stmt_fits_i32(const Stmt *value)
+bool stmt_fits_bits(const Stmt *value, int bits)
 {
     int budget = 200;
     Range range = value->dtype == DT_I64 ? range_of(value, &budget) : UNKNOWN;
-    return range.low > INT32_MIN && range.high <= INT32_MAX;
+    return fmax(-range.low, range.high) < ldexp(1, bits);
 }

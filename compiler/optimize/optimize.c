@@ -10,6 +10,7 @@ static const struct {
 
 } passes[] = {
     {"unrolling loops", unroll_loops},
+    {"simplifying breaks", simplify_breaks},
     {"solving recurrences", solve_recurrences},
     {"using known bounds", use_known_bounds},
     {"versioning loops", version_loops},

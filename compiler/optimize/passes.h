@@ -8,6 +8,7 @@
 Function *inline_calls(Context *cx, const Function *function,
                        Function *(*prepare)(void *state, const Function *applied), void *state);
 const Function *unroll_loops(Context *cx, const Function *function);
+const Function *simplify_breaks(Context *cx, const Function *function);
 const Function *solve_recurrences(Context *cx, const Function *function);
 const Function *use_known_bounds(Context *cx, const Function *function);
 const Function *version_loops(Context *cx, const Function *function);

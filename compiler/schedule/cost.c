@@ -68,7 +68,7 @@ typedef struct {
     const Guards *guards;
     int widest_float, widest_in_memory; /* in bytes */
     int64_t private_bytes;              /* on the stack, for each lane */
-    bool has_loops, has_applies;
+    bool has_loops, has_applies, computes_i64;
     int lanes;
 } Candidate;
 
@@ -94,9 +94,10 @@ static void measure(void *state, Stmt *stmt)
     if (in_memory && (!stmt_has_value(stmt) || varies(c->variation, stmt)) &&
         bytes > c->widest_in_memory)
         c->widest_in_memory = bytes;
+    c->computes_i64 |= stmt->kind == STMT_COMPUTE && bytes == 8 && varies(c->variation, stmt);
     /* Narrow elements that are computed with as Python's integers. */
-    if (stmt->kind == STMT_COMPUTE && varies(c->variation, stmt) && stmt_fits_i32(stmt) &&
-        c->widest_in_memory < 4)
+    if (stmt->kind == STMT_COMPUTE && varies(c->variation, stmt) && stmt->op == OP_CONVERT &&
+        stmt->size && stmt_fits_bits(stmt, 31) && c->widest_in_memory < 4)
         c->widest_in_memory = 4;
 }
 
@@ -139,6 +140,18 @@ static double vector_compute_cost(const Candidate *c, const Stmt *stmt)
     return integer == DT_I64 ? THROUGH_FLOATS * registers(c, DT_F64) : c->lanes;
 }
 
+/* All lanes of an inner loop wait for the slowest. A search by trial division is most uneven. */
+static double waiting_factor(const Candidate *c, const Stmt *loop)
+{
+    if (!diverges_under(c->guards, c->variation, loop))
+        return 1;
+    FOR_EACH (stmt, loop->blocks[0]->stmts)
+        if (stmt->kind == STMT_COMPUTE && stmt->op == OP_MOD &&
+            stmt->operands.at[1]->kind != STMT_CONSTANT)
+            return 4;
+    return 1.5;
+}
+
 /* Of a block, for one vector of trips. */
 static double vector_cost(const Candidate *c, const Block *block)
 {
@@ -155,7 +168,7 @@ static double vector_cost(const Candidate *c, const Block *block)
             cost += own_cost(stmt) * registers(c, stmt->dtype);
         if (stmt->loop)
             cost += guess_trips(stmt->loop) * (1 + vector_cost(c, stmt->blocks[0])) *
-                    (diverges_under(c->guards, c->variation, stmt) ? 1.5 : 1);
+                    waiting_factor(c, stmt);
         else if (stmt->kind == STMT_IF)
             cost += (vector_cost(c, stmt->blocks[0]) + vector_cost(c, stmt->blocks[1])) *
                     (diverges_under(c->guards, c->variation, stmt) ? 1 : 0.5);
@@ -229,7 +242,10 @@ static double choose_in_loop(Context *cx, Stmt *stmt, const Processor *processor
 
     c.guards = guards_of_loop(c.variation);
     block_walk(stmt->blocks[0], measure, &c);
-    int bytes = c.widest_float ? c.widest_float : c.widest_in_memory ? c.widest_in_memory : 4;
+    int bytes = c.widest_float       ? c.widest_float
+                : c.widest_in_memory ? c.widest_in_memory
+                : c.computes_i64     ? 8
+                                     : 4;
     c.lanes = processor->vector_bytes / (bytes < 2 ? 2 : bytes);
     if (c.private_bytes * c.lanes > MOST_STACK_BYTES)
         return trips * trip;

@@ -96,10 +96,14 @@ static bool add_guard(Guards *guards, Guard guard)
     }
     if (!guard.left || !guard.right || guards->all.count >= MOST_GUARDS)
         return false;
+    /* `j < i`, where j is an inner counter, changes within nearly every vector. */
+    const Block *body = guards->variation->body;
+    bool compares_counters =
+        block_defines_size(body, guard.left) && block_defines_size(body, guard.right);
     guard.slack = size_const(guards->variation->cx, 0);
     const Size *lowered = least_within(guards, size_scale(guard.left, -1), &guard.slack);
     guard.right = least_within(guards, guard.right, &guard.slack);
-    if (!lowered || !guard.right)
+    if (!lowered || !guard.right || (compares_counters && !size_is(guard.slack, 0)))
         return false;
     guard.left = size_scale(lowered, -1);
     vec_push(guards->variation->cx, &guards->all, guard);
@@ -246,6 +250,41 @@ static void note_sum(Guards *guards, const Stmt *stmt)
         map_put(x->cx, &guards->sums, stmt, (stmt->op == OP_ADD ? size_add : size_sub)(x, y));
 }
 
+/* ---- Accesses under masks ---- */
+
+static bool require(Guards *guards, const Size *left, OpKind comparison, const Size *right)
+{
+    bool is_proved = size_proves_le(size_offset(left, comparison == OP_LT), right);
+    return is_proved || assume(guards, left, comparison, right);
+}
+
+static void require_in_bounds(void *state, Stmt *stmt)
+{
+    Guards *guards = state;
+    const Variation *v = guards->variation;
+    const Access *access = stmt->accesses.at;
+    bool is_element =
+        stmt->kind == STMT_LOAD || stmt->kind == STMT_STORE || stmt->kind == STMT_COMBINE;
+    if (!is_element || varies(v, access->buffer) || map_get(&guards->in_bounds, access))
+        return;
+    const Size *zero = size_const(v->cx, 0);
+    for (int axis = 0; axis < access->index.rank; axis++) {
+        const Size *at = guarded_size(guards, access->index.at[axis]), *slack = zero;
+        if (size_varies(v, at) &&
+            !(least_within(guards, at, &slack) && require(guards, zero, OP_LE, at) &&
+              require(guards, at, OP_LT, access->shape.dims[axis])))
+            return;
+    }
+    map_put(v->cx, &guards->in_bounds, access, access);
+}
+
+static void find_masked_accesses(void *state, Stmt *stmt)
+{
+    Guards *guards = state;
+    if (stmt->kind == STMT_IF && diverges_under(guards, guards->variation, stmt))
+        stmt_walk(stmt, require_in_bounds, guards);
+}
+
 /* ---- The loop ---- */
 
 static void find_guards(void *state, Stmt *stmt)
@@ -300,6 +339,7 @@ const Guards *guards_of_loop(const Variation *v)
 {
     Guards *guards = MAKE(v->cx, Guards, .variation = v);
     block_walk(v->body, find_guards, guards);
+    block_walk(v->body, find_masked_accesses, guards);
     Guard *end = guards->all.at + guards->all.count;
     for (Guard *guard = guards->all.at; guard < end; guard++)
         for (const Guard *other = guards->all.at; other < end && !guard->is_implied; other++)

@@ -24,6 +24,7 @@ typedef struct {
     VEC(Guard) all;
     Map linear; /* from a wrapped index to the size that it is under the guards */
     VEC(Clamp) clamps;
+    Map in_bounds;   /* accesses under a mask, whose elements exist in the lanes that are off too */
     Map sums;        /* the size of each sum of integers that the builder left out of the algebra */
     Map inner_loops; /* from the counter of each whose trips are known beforehand */
 } Guards;

@@ -26,44 +26,72 @@ static Stmt *loop_along_row(const Stmt *rows)
 
 /* ---- Short rows ---- */
 
+/* Finds one of the loops with lanes in a block. False unless all have the same count and are plain,
+ * and the loops around them run in order. A branch means a stencil, whose rows are seldom short. */
+static bool find_loops_along_row(const Block *block, const Loop **along)
+{
+    FOR_EACH (stmt, block->stmts) {
+        const Loop *loop = stmt->loop;
+        if (loop && loop->lanes) {
+            FOR_EACH (inner, stmt->blocks[0]->stmts)
+                if (inner->blocks[0])
+                    return false;
+            if (*along && (*along)->count != loop->count)
+                return false;
+            *along = loop;
+            continue;
+        }
+        if (loop && (loop->independent || !loop->count))
+            return false;
+        for (int i = 0; i < COUNT_OF(stmt->blocks) && stmt->blocks[i]; i++)
+            if (!find_loops_along_row(stmt->blocks[i], along))
+                return false;
+    }
+    return true;
+}
+
+static void run_plainly(void *state, Stmt *stmt)
+{
+    (void)state;
+    if (!stmt->loop || !stmt->loop->lanes)
+        return;
+    stmt->loop->lanes = 0;
+    for (int i = 0; i < stmt->loop->reductions.count; i++)
+        stmt->loop->reductions.at[i].accurate = false;
+}
+
 Stmt *split_off_short_rows(const LoopBuilder *b, Stmt *rows)
 {
     enum { SHORT_ROW = 12, LONGEST_BODY = 60 };
     Context *cx = b->cx;
-    const Stmt *along = loop_along_row(rows);
+    const Loop *along = NULL;
     Loop *loop = rows->loop;
-    if (!along || size_is_const(along->loop->count, NULL) ||
+    if (!find_loops_along_row(rows->blocks[0], &along) || !along ||
+        size_is_const(along->count, NULL) || block_defines_size(rows->blocks[0], along->count) ||
         block_length(rows->blocks[0]) > LONGEST_BODY ||
-        size_proves_lt(loop->count, size_const(cx, along->loop->lanes)) ||
+        size_proves_lt(loop->count, size_const(cx, along->lanes)) ||
         !variation_of_loop(cx, rows)->feasible)
         return NULL;
-    /* A square has no more rows than columns, and guards mean a stencil, whose rows are seldom
-     * short. */
-    if (size_as_atom(loop->counter->size)->high == size_as_atom(along->loop->counter->size)->high)
+    /* A square has no more rows than columns. */
+    if (size_as_atom(loop->counter->size)->high == size_as_atom(along->counter->size)->high)
         return NULL;
-    FOR_EACH (stmt, along->blocks[0]->stmts)
-        if (stmt->kind == STMT_IF)
-            return NULL;
 
-    const Size *zero = size_const(cx, 0), *lanes = size_const(cx, along->loop->lanes);
-    int longest = along->loop->lanes < SHORT_ROW / 2 ? 2 * along->loop->lanes - 1 : SHORT_ROW;
-    Stmt *is_short = loop_on_sizes(b, OP_LE, along->loop->count, size_const(cx, longest));
+    const Size *zero = size_const(cx, 0), *lanes = size_const(cx, along->lanes);
+    int longest = along->lanes < SHORT_ROW / 2 ? 2 * along->lanes - 1 : SHORT_ROW;
+    Stmt *is_short = loop_on_sizes(b, OP_LE, along->count, size_const(cx, longest));
     Stmt *vectors = loop_select(b, is_short, loop_index(b, size_floordiv(loop->count, lanes)),
                                 loop_index(b, zero));
     const Size *taken = size_mul(loop_bounded_size(cx, vectors, zero, loop->count), lanes);
 
     Stmt *copy = copy_detached(&(Copier){.cx = cx}, b, rows);
-    Loop *inner = loop_along_row(copy)->loop;
     *copy->loop = (Loop){copy->loop->counter,
                          loop->begin,
                          taken,
                          .independent = true,
                          .reductions = copy->loop->reductions,
-                         .lanes = inner->lanes,
+                         .lanes = along->lanes,
                          .unroll = 1};
-    inner->lanes = 0;
-    for (int i = 0; i < inner->reductions.count; i++)
-        inner->reductions.at[i].accurate = false;
+    block_walk(copy->blocks[0], run_plainly, NULL);
     loop->begin = size_add(loop->begin, taken);
     loop->count =
         loop_bounded_size(cx, loop_index(b, size_sub(loop->count, taken)), zero, loop->count);
