@@ -8,6 +8,7 @@
     compare.py --size large                   about ten times the work
     compare.py --save FILE                    the timings as JSON too, for summarise.py
     compare.py --binaries DIR --size cuda     GPU timings of programs built elsewhere
+    compare.py --size cuda-small              the CPU sizes on a GPU, where launches and waits count
     compare.py --together 5                   compiles five at once: sooner, but times no compile
 
 A NAME is a benchmark, or a folder of them beside this file. Each folder's cases.py has a class
@@ -59,6 +60,7 @@ PEER_ENV = {
     "MALLOC_TRIM_THRESHOLD_": str(2**33),
     "XLA_PYTHON_CLIENT_PREALLOCATE": "false",
 }
+ON_GPU = ("cuda", "cuda-small")
 READY = "ready\n"
 
 
@@ -75,13 +77,14 @@ class Benchmark:
     def sizes(self):
         odd = tuple(size + 2 | 1 if size > 16 else size for size in self.case.sizes["cpu"])
         first, *rest = self.case.sizes["cpu"]
-        return {"odd": odd, "large": (10 * first, *rest)} | self.case.sizes
+        small = {"cuda-small": self.case.sizes["cpu"]} if "cuda" in self.case.sizes else {}
+        return {"odd": odd, "large": (10 * first, *rest)} | small | self.case.sizes
 
     def inputs(self, size):
         return self.case.inputs(np.random.default_rng(7), *self.sizes[size])
 
     def peers(self, size):
-        has, on_cpu = functools.partial(hasattr, self.case), size != "cuda"
+        has, on_cpu = functools.partial(hasattr, self.case), size not in ON_GPU
         offered = {
             "jax": has("jax"),
             "jax-whole-loops": has("jax") and has("has_loop") and on_cpu,
@@ -190,7 +193,7 @@ def open_peer(benchmark, name, gpu):
 
 
 def time_peer(benchmark, name, size, out):
-    peer = open_peer(benchmark, name, size == "cuda")
+    peer = open_peer(benchmark, name, size in ON_GPU)
     start = time.perf_counter()
     function = peer.make()
     setup_s = time.perf_counter() - start
@@ -209,7 +212,7 @@ def time_peer(benchmark, name, size, out):
     sys.stdin.readline()
     call()
     times: list[float] = []
-    while len(times) < 10 or sum(times) < (0.3 if size == "cuda" else 1.0):
+    while len(times) < 10 or sum(times) < (0.3 if size in ON_GPU else 1.0):
         times.append(call()[1])
     timing = {"first_s": setup_s + first_s, "median_s": statistics.median(times)}
     print(json.dumps(timing), flush=True)
@@ -256,7 +259,7 @@ def run_peer(options, benchmark, name, out):
 def run_ours(options, benchmark, out):
     program, build_s = (options.binaries or out.parent) / benchmark.name, None
     if not options.binaries:
-        flags = shlex.split(options.build) + ["--target", "cuda"] * (options.size == "cuda")
+        flags = shlex.split(options.build) + ["--target", "cuda"] * (options.size in ON_GPU)
         start = time.perf_counter()
         done = execute(options.dslc, "build", benchmark.source, "-o", program, *flags, timeout=None)
         if done.returncode:
@@ -354,7 +357,7 @@ def main():
     parser.add_argument("--dslc", default=DSLC)
     parser.add_argument("--build", default="", help="more options for dslc build")
     parser.add_argument("--binaries", type=Path, help="a folder of programs already built")
-    parser.add_argument("--size", choices=["tiny", "odd", "cpu", "large", "cuda"], default="cpu")
+    parser.add_argument("--size", choices=["tiny", "odd", "cpu", "large", *ON_GPU], default="cpu")
     parser.add_argument("--peers", help="all, none, or names with commas between")
     parser.add_argument("--peers-only", action="store_true", help="leave dslc out")
     parser.add_argument("--cases", type=Path, action="append", help="another folder of benchmarks")

@@ -64,6 +64,21 @@ def table(rows: list[Row]) -> str:
     return "\n".join([*lines, f"| **Geometric mean** | | | **{mean:.2f}** | | | | |"])
 
 
+def table_of_peers(rows: list[Row]) -> str:
+    """Every contestant's time, for programs that were built elsewhere."""
+    contestants = ["dslc", "jax", "torch", "numba"]
+    lines = [
+        "| Benchmark | dslc | JAX | `torch.compile` | Numba | Ratio |",
+        "|---" + "|--:" * 5 + "|",
+    ]
+    for row in rows:
+        times = (row.timings.get(who) for who in contestants)
+        cells = [f"{timing['median_s'] * 1e3:.4g}" if timing else "" for timing in times]
+        lines.append(f"| {' | '.join([row.name, *cells])} | {row.ratio:.2f} |")
+    mean = statistics.geometric_mean(row.ratio for row in rows)
+    return "\n".join([*lines, f"| **Geometric mean** | | | | | **{mean:.2f}** |"])
+
+
 def chart(groups: dict[str, list[Row]]) -> str:
     """A bar for each benchmark, from a ratio of 1, on a logarithmic axis."""
     line, one, per_doubling = 16, 190, 70
@@ -109,7 +124,8 @@ def main() -> None:
     options = parser.parse_args()
     groups = read_groups(options.timings)
     for group, rows in groups.items():
-        print(f"### {group}\n\n{table(rows)}\n")
+        was_built = rows[0].timings["dslc"]["first_s"]
+        print(f"### {group}\n\n{(table if was_built else table_of_peers)(rows)}\n")
     if options.chart:
         options.chart.write_text(chart(groups))
 
