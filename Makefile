@@ -176,7 +176,7 @@ $(UNITS): $(BUILD)/%: $(BUILD)/objects/%.o $(ARCHIVES)
 # the workspace marks the bounds of its blocks. ThreadSanitizer sees vectors of up to 16 bytes.
 SANITIZERS := -fsanitize=address,undefined
 SANITIZED := -O1 -g -DDSL_SANITIZE $(SANITIZERS) -fno-sanitize-recover=all -fno-sanitize-address-use-after-scope
-THREAD_CHECKED := -O1 -g -DDSL_SANITIZE_THREADS -fsanitize=thread
+THREAD_CHECKED := -O1 -g -fsanitize=thread
 NARROW_VECTORS := $(if $(filter x86_64,$(shell uname -m)),--cpu=x86-64)
 SANITIZED_TESTS ?= tests
 
@@ -184,8 +184,8 @@ sanitize: sanitize-threads
 	$(MAKE) sanitize-memory
 
 sanitize-threads: venv
-	$(MAKE) BUILD=$(BUILD)/thread CFLAGS="$(THREAD_CHECKED)" RUNTIME_CFLAGS="$(THREAD_CHECKED)" \
-		all $(BUILD)/thread/tests/unit/test_runtime
+	$(MAKE) BUILD=$(BUILD)/thread CFLAGS="$(CFLAGS) -DDSL_SANITIZE_THREADS" RUNTIME_CFLAGS="$(THREAD_CHECKED)" \
+		LDFLAGS="$(LDFLAGS) -fsanitize=thread" all $(BUILD)/thread/tests/unit/test_runtime
 	$(BUILD)/thread/tests/unit/test_runtime
 	BUILD=$(BUILD)/thread $(PYTHON) tests/random/fuzz.py 0 200 --mode optimised --batch 20 --build="$(NARROW_VECTORS)"
 	BUILD=$(BUILD)/thread $(PYTHON) -m pytest --quiet --numprocesses $(JOBS) tests/test_schedule.py
@@ -204,6 +204,7 @@ $(BUILD)/address/bin/%:
 ifneq ($(findstring $(SANITIZERS),$(RUNTIME_CFLAGS)),)
 $(BUILD)/objects/runtime/core/workspace.o: override RUNTIME_CFLAGS += -fno-sanitize=address
 endif
+%/thread/objects/tests/unit/test_runtime.o: override CFLAGS += $(THREAD_CHECKED)
 sanitize-memory: export ASAN_OPTIONS = detect_leaks=0:allocator_may_return_null=1:quarantine_size_mb=16:exitcode=70
 sanitize-memory: export UBSAN_OPTIONS = print_stacktrace=1:exitcode=70
 
