@@ -5,7 +5,6 @@ Long columns are first dealt into buckets that fit the cache, which threads then
 
 import intrinsics as ir
 from numpy.arguments import filled
-from numpy.loops import running
 
 LONGEST_UNDEALT = 2**15
 MOST_SHARES = 64
@@ -47,7 +46,7 @@ def counted(keys, digit_of, base):
 
 
 def starts_of(counts):
-    return running(lambda a, b: a + b, counts, 0) - counts
+    return ir.scan(len(counts), i64(0), lambda i, start: (start + counts[i], start))[1]
 
 
 def distribute(columns, targets, digit_of, counts):
@@ -124,9 +123,14 @@ def dealt(columns):
     counts = counted(keys, bin_of, 1 << width)
     # From 16 to 1024 buckets, and between those limits about 2**13 rows in each.
     bucket_bits = min(max(13, bit_length(length) - 10), bit_length(length) - 5)
-    buckets = ir.copy(u16(starts_of(counts) >> bucket_bits))
     lengths = filled(((length >> bucket_bits) + 1,), 0, i64)
-    ir.add_at(lengths, buckets, counts)
+
+    def assign(narrow, state):
+        start, lengths = state
+        lengths[start >> bucket_bits] += counts[narrow]
+        return (start + counts[narrow], lengths), u16(start >> bucket_bits)
+
+    (_, lengths), buckets = ir.scan(len(counts), (i64(0), lengths), assign)
     targets = blank(columns, length)
     distribute(columns, targets, lambda key: int(buckets[bin_of(key)]), lengths)
     return targets, lengths
