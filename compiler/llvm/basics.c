@@ -221,7 +221,8 @@ void l_expect(const Emitter *e, LLVMValueRef choice, bool is_true)
 void l_expect_nothing(const Emitter *e, LLVMValueRef choice)
 {
     static const char name[] = "unpredictable";
-    LLVMSetMetadata(choice, LLVMGetMDKindIDInContext(e->llvm, name, sizeof name - 1), LLVMMetadataAsValue(e->llvm, LLVMMDNodeInContext2(e->llvm, NULL, 0)));
+    LLVMSetMetadata(choice, LLVMGetMDKindIDInContext(e->llvm, name, sizeof name - 1),
+                    LLVMMetadataAsValue(e->llvm, LLVMMDNodeInContext2(e->llvm, NULL, 0)));
 }
 
 LLVMBasicBlockRef l_on_failure(const Emitter *e, LLVMValueRef failed)

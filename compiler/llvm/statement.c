@@ -265,17 +265,16 @@ static void emit_loop(Emitter *e, const Stmt *stmt)
     LLVMBuilderRef b = e->builder;
     const Loop *loop = stmt->loop;
     bool is_divergent = diverges_under(e->lanes.guards, e->lanes.variation, stmt);
-    LLVMValueRef begin = emit_size(e, loop->begin),
-                 count =
-                     loop->count ? emit_size(e, guarded_size(e->lanes.guards, loop->count)) : NULL;
+    const Size *trips = loop->count ? guarded_size(e->lanes.guards, loop->count) : NULL;
+    LLVMValueRef begin = emit_size(e, loop->begin), count = trips ? emit_size(e, trips) : NULL;
     LLVMValueRef zero = l_i64(e, 0);
     LLVMValueRef starts = count ? emit_op(e, OP_LT, DT_I64, LLVM_VALUES(zero, count))
                                 : emit_value(e, stmt->operands.at[0]);
     starts = is_divergent ? emit_masked(e, starts) : starts;
 
     LLVMBasicBlockRef body = l_block(e, "loop"), done = l_block(e, "done");
-    LLVMValueRef enters = l_any(e, starts),
-                 first_mask = is_divergent ? carried_mask(e, starts) : NULL;
+    LLVMValueRef enters = l_any(e, starts);
+    LLVMValueRef first_mask = is_divergent ? carried_mask(e, starts) : NULL;
     LLVMBasicBlockRef edges[] = {LLVMGetInsertBlock(b), NULL};
     LLVMBuildCondBr(b, enters, body, done);
     l_enter(e, body);

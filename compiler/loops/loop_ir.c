@@ -52,7 +52,8 @@ bool block_writes(const Block *block, const Buffer *buffer)
     return false;
 }
 
-void block_walk(const Block *block, void (*visit)(void *state, Stmt *stmt), void *state) {
+void block_walk(const Block *block, void (*visit)(void *state, Stmt *stmt), void *state)
+{
     FOR_EACH (stmt, block->stmts)
         stmt_walk(stmt, visit, state);
 }

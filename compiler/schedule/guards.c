@@ -7,7 +7,7 @@ enum {
     STEEPEST = 1024, /* so that a size cannot wrap and come back within one vector */
 };
 
-/* ---- Sizes under the guards ---- */
+/* ---- Sizes and conditions under the guards ---- */
 
 static const Size *linear_form(void *guards, const Atom *symbol)
 {

@@ -62,7 +62,8 @@ static LoopFunction *define_halvings(Context *cx, const Origin *origin)
 /* Whether several chunks can each run the statement, in any order. */
 static bool can_repeat(const Stmt *top, const Stmt *stmt)
 {
-    return stmt->kind == STMT_LOAD ? !block_writes(top->blocks[0], stmt->accesses.at[0].buffer) : stmt_has_value(stmt);
+    return stmt->kind == STMT_LOAD ? !block_writes(top->blocks[0], stmt->accesses.at[0].buffer)
+                                   : stmt_has_value(stmt);
 }
 
 /* The loop that is all of another's work, if its trips can be cut along with those of `top`. */
