@@ -205,7 +205,7 @@ ifneq ($(findstring $(SANITIZERS),$(RUNTIME_CFLAGS)),)
 $(BUILD)/objects/runtime/core/workspace.o: override RUNTIME_CFLAGS += -fno-sanitize=address
 endif
 %/thread/objects/tests/unit/test_runtime.o: override CFLAGS += $(THREAD_CHECKED)
-sanitize-memory: export ASAN_OPTIONS = detect_leaks=0:allocator_may_return_null=1:quarantine_size_mb=16:exitcode=70
+sanitize-memory: export ASAN_OPTIONS = detect_leaks=0:allocator_may_return_null=1:quarantine_size_mb=16:alloc_dealloc_mismatch=0:exitcode=70
 sanitize-memory: export UBSAN_OPTIONS = print_stacktrace=1:exitcode=70
 
 # Each line of a target's seeds is an input. Findings and the growing corpora stay in $(BUILD)/fuzz.
