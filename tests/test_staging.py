@@ -153,7 +153,11 @@ def test_bad_entry_or_module(dslc, source, message):
         ("while True: pass", "this loop never ends"),
         ("def f(i): return f(i + 1)\nreturn f(0)", "this recursion goes more than 1000 calls deep"),
         ("def f(i): return i and f(i - 1)\nreturn f(k)", "this recursion depends on a run-time"),
-        ("items = []\nitems.append(items)\nreturn items", "calls and expressions nest too deeply"),
+        pytest.param(
+            "items = []\nitems.append(items)\nreturn items",
+            "calls and expressions nest too deeply",
+            marks=pytest.mark.unsanitized,
+        ),
     ],
 )
 def test_limit(dslc, body, message):

@@ -7,7 +7,7 @@ import subprocess
 import symtable
 
 import pytest
-from harness import BUILD, ROOT, execute, succeeded
+from harness import BUILD, IS_SANITIZED, ROOT, execute, succeeded
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +23,8 @@ def unparse(tmp_path_factory):
 
     def run(text):
         data = text if isinstance(text, bytes) else text.encode()
-        done = subprocess.run([program], input=data, capture_output=True, timeout=10, check=False)
+        limit = 120 if IS_SANITIZED else 10
+        done = subprocess.run([program], input=data, capture_output=True, timeout=limit)
         assert done.returncode in (0, 1), done.stderr
         return done.stdout.decode(), done.returncode == 0
 
