@@ -17,7 +17,7 @@ LAUNCH = re.compile(
 def launches_of(program, arguments, monkeypatch):
     """The six counts of each."""
     monkeypatch.setenv("DSL_SIMULATOR_TRACE", "1")
-    done = program.run(*arguments, "-o", "results.npz")
+    done = program.run(*arguments, "-o", program.folder / "results.npz")
     assert done.returncode == 0, done.stderr
     return np.array(LAUNCH.findall(done.stderr), np.int64)
 
