@@ -54,7 +54,7 @@ static bool could_be_enormous(const Shape *shape)
  * elements are counted in floating point, which cannot wrap. */
 void require_modest_shape(Stager *st, const Shape *shape)
 {
-    if (st->at.unchecked || !could_be_enormous(shape))
+    if (!could_be_enormous(shape))
         return;
     Builder *b = &st->at.b;
     Value *elements = real(b, 1);
