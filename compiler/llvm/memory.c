@@ -195,6 +195,7 @@ static Target target_of(Emitter *e, const Access *access)
     bool is_uniform = t.stride && size_is(t.stride, 0);
     bool is_aligned = e->lanes.is_aligned && !memory->copies && t.stride && size_is(t.stride, 1);
     t.alignment = dtype_bytes(t.dtype) * (is_aligned ? t.width : 1);
+    t.alignment = t.alignment < 16 ? t.alignment : 16; /* all that aligned lanes are promised */
     if (memory->copies) {
         offset = size_scale(offset, memory->copies);
         t.stride = is_uniform ? size_const(e->cx, 1) : NULL;
