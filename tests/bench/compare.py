@@ -212,7 +212,8 @@ def time_peer(benchmark, name, size, out):
     sys.stdin.readline()
     call()
     times: list[float] = []
-    while len(times) < 10 or sum(times) < (0.3 if size in ON_GPU else 1.0):
+    end = time.perf_counter() + (0.3 if size in ON_GPU else 1.0)
+    while len(times) < 10 or time.perf_counter() < end:
         times.append(call()[1])
     timing = {"first_s": setup_s + first_s, "median_s": statistics.median(times)}
     print(json.dumps(timing), flush=True)
