@@ -86,7 +86,9 @@ def where(condition, x=None, y=None):
         return nonzero(condition)
     if x is None or y is None:
         raise ValueError("where takes both x and y, or neither")
-    return select(truth(ir.asarray(condition)), *promoted(x, y))
+    chosen = select(truth(ir.asarray(condition)), *promoted(x, y))
+    # Of scalars NumPy makes an array of rank 0, which an update changes under all its names.
+    return chosen if chosen.ndim else ir.copy(chosen, True)
 
 
 def select_first(condlist, choicelist, default=0):
